@@ -1,0 +1,1 @@
+"""Fuzzy matching: profiling, training and scoring. Only the `spark_*` modules import Spark."""

@@ -1,0 +1,120 @@
+"""Lining up the columns of several sources as shared attributes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idr_spark.config.modeling import Role
+from idr_spark.modeling.cleaning import clean
+from idr_spark.modeling.roles import plain_name, share_matching
+from idr_spark.modeling.source_profile import Column, SourceProfile
+
+# The golden profile reads the first four of these by name.
+_STANDARD_NAMES: dict[Role, str] = {
+    "email": "email_raw",
+    "phone": "phone_raw",
+    "first_name": "first_name",
+    "last_name": "last_name",
+}
+TIME_ATTRIBUTE = "record_updated_at"
+# Two columns of one of these roles may hold quite different things, so the role alone does not line them up.
+_VAGUE_ROLES = ("id", "place", "category", "text", "date_part", "date")
+
+
+@dataclass
+class Attribute:
+    name: str
+    role: Role
+    columns: dict[str, Column] = field(default_factory=dict)  # by table_id
+
+
+def align(profiles: Sequence[SourceProfile]) -> list[Attribute]:
+    attributes: list[Attribute] = []
+    for profile in profiles:
+        table_id, columns = profile.source.table_id, profile.columns
+        fits = [
+            (-_fit(column, attribute), place, index)
+            for place, column in enumerate(columns)
+            for index, attribute in enumerate(attributes)
+        ]
+        placed = set()
+        for misfit, place, index in sorted(fits):
+            if misfit < 0 and place not in placed and table_id not in attributes[index].columns:
+                attributes[index].columns[table_id] = columns[place]
+                placed.add(place)
+        attributes += [
+            Attribute("", c.role, {table_id: c}) for place, c in enumerate(columns) if place not in placed
+        ]
+    _name(attributes)
+    return attributes
+
+
+def stacked(attributes: Sequence[Attribute], profiles: Sequence[SourceProfile]) -> pa.Table:
+    """All the samples as one table with a column per attribute."""
+
+    def values(attribute: Attribute, profile: SourceProfile) -> pa.Array:
+        column = attribute.columns.get(profile.source.table_id)
+        return (
+            column.values.cast(pa.string())
+            if column
+            else pa.nulls(profile.source.sample.num_rows, pa.string())
+        )
+
+    return pa.table(
+        {a.name: pa.concat_arrays([values(a, profile) for profile in profiles]) for a in attributes}
+    )
+
+
+def _fit(column: Column, attribute: Attribute) -> float:
+    """Above zero if the column can be the attribute; the higher the likelier."""
+    other = next(iter(attribute.columns.values()))
+    same_role = column.role == other.role
+    same_name = _squeezed(column) == _squeezed(other)
+    if not (same_role or same_name or {column.role, other.role} & {"text", "category"}):
+        return 0.0
+    if not same_role and {column.role, other.role} <= {"first_name", "last_name", "full_name", "company"}:
+        return 0.0  # `name` means different things in the two sources
+    overlap = _overlap(column, other)
+    # Short numbers overlap whatever they count.
+    telling = column.role == "date" or share_matching(column.values, r"^\d{1,6}$") < 0.5
+    enough = 0.02 if same_role and column.role == "id" else 0.3 if same_role else 0.5
+    if same_name or (same_role and column.role not in _VAGUE_ROLES) or (telling and overlap >= enough):
+        return same_name + same_role + overlap
+    return 0.0
+
+
+def _squeezed(column: Column) -> str:
+    return plain_name(" ".join(column.names)).replace(" ", "")
+
+
+def _overlap(one: Column, other: Column) -> float:
+    """The share of one column's values that the other has too. Dates are judged by their years."""
+    sides = [clean(one.role, column.values).drop_null() for column in (one, other)]
+    if one.role == "date":
+        sides = [pc.utf8_slice_codeunits(side, 0, 4) for side in sides]
+    shares = [pc.mean(pc.is_in(a, b)).as_py() or 0.0 for a, b in (sides, sides[::-1])]
+    return float(min(shares) if one.role == "date" else max(shares))
+
+
+def _name(attributes: list[Attribute]) -> None:
+    """Give each attribute its most specific role and a name of its own."""
+    taken = {TIME_ATTRIBUTE}
+    for attribute in attributes:
+        roles = [column.role for column in attribute.columns.values()]
+        attribute.role = min(roles, key=lambda role: role in ("text", "category"))
+        standard = _STANDARD_NAMES.get(attribute.role)
+        base = standard if standard and standard not in taken else _own_name(attribute)
+        attribute.name, number = base, 1
+        while attribute.name in taken or (attribute.name in _STANDARD_NAMES.values() and base != standard):
+            number += 1
+            attribute.name = f"{base}_{number}"
+        taken.add(attribute.name)
+
+
+def _own_name(attribute: Attribute) -> str:
+    names = next(iter(attribute.columns.values())).names
+    name = plain_name(names[0]).replace(" ", "_")
+    return name if len(names) == 1 and re.fullmatch(r"[a-z][a-z0-9_]*", name) else attribute.role

@@ -1,0 +1,119 @@
+"""Pairs of records to a level and a value frequency for each feature."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idr_spark.modeling.features import Feature
+from idr_spark.modeling.hashing import hash_strings
+from idr_spark.modeling.levels import Level, grade
+from idr_spark.modeling.model import Comparison, Frequencies
+
+
+class Values(NamedTuple):
+    """One feature of many records, as parallel arrays."""
+
+    text: np.ndarray
+    hashes: np.ndarray  # 0 where the value is missing
+    lengths: np.ndarray
+    frequency: np.ndarray
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Arrays with a row per comparison and a column per pair."""
+
+    levels: np.ndarray
+    frequency: np.ndarray  # of the commoner of the two values
+
+    def take(self, pairs: np.ndarray) -> "Outcomes":
+        return Outcomes(self.levels.take(pairs, axis=1), self.frequency.take(pairs, axis=1))
+
+
+class Comparer:
+    """Compares any pairs among a fixed set of records."""
+
+    def __init__(self, comparisons: Sequence[Comparison], features: Mapping[str, Feature]) -> None:
+        self._comparisons = comparisons
+        self._values = {c.name: _index(features[c.name].values, c.frequencies) for c in comparisons}
+        # A feature's values followed by its partner's: a swap is then an offset in the row number.
+        self._extended = {
+            c.name: Values(
+                *map(np.concatenate, zip(self._values[c.name], self._values[c.partner], strict=True))
+            )
+            for c in comparisons
+            if c.partner
+        }
+
+    def compare(self, left: np.ndarray, right: np.ndarray, levels: np.ndarray | None = None) -> Outcomes:
+        """Compare rows `left` with rows `right`. Known `levels` leave only the frequencies to look up."""
+        shape = (len(self._comparisons), len(left))
+        outcomes = Outcomes(np.empty(shape, np.int8) if levels is None else levels, np.empty(shape))
+        for index, comparison in enumerate(self._comparisons):
+            values = self._extended.get(comparison.name, self._values[comparison.name])
+            one, other = self._aligned(comparison, left, right)
+            outcomes.frequency[index] = np.maximum(values.frequency[one], values.frequency[other])
+            if levels is None:
+                outcomes.levels[index] = _levels(comparison, values, one, other)
+        return outcomes
+
+    def _aligned(self, comparison: Comparison, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, ...]:
+        if not comparison.partner:
+            return left, right
+        first, second = (self._values[name] for name in sorted([comparison.name, comparison.partner]))
+        swap_left, swap_right = _find_swaps(first, second, left, right)
+        return left + swap_left * len(first.hashes), right + swap_right * len(first.hashes)
+
+
+def _index(values: pa.Array, frequencies: Frequencies) -> Values:
+    encoded = pc.fill_null(values, "").dictionary_encode()
+    distinct = encoded.dictionary
+    listed = pc.index_in(distinct, pa.array(list(frequencies.common), pa.string()))
+    # One holder is the record's own entity.
+    others = np.array(list(frequencies.common.values()), float) - 1
+    chances = np.append(np.maximum(others / frequencies.entities, frequencies.rare), frequencies.rare)
+    columns = (
+        distinct.to_numpy(zero_copy_only=False),
+        hash_strings(distinct),
+        pc.utf8_length(distinct).to_numpy(),
+        chances[pc.fill_null(listed, -1).to_numpy()],
+    )
+    return Values(*(column[encoded.indices.to_numpy()] for column in columns))
+
+
+def _find_swaps(first: Values, second: Values, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Which side of each pair, if either, has its two values in each other's place."""
+
+    def same(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return (one == other) & (one != 0)
+
+    left_1, left_2 = first.hashes[left], second.hashes[left]
+    right_1, right_2 = first.hashes[right], second.hashes[right]
+    down, up = same(left_1, right_2), same(left_2, right_1)
+    crossed = (down | up) & ~same(left_1, right_1) & ~same(left_2, right_2)
+    # The side whose values are rarer where they stand is the misplaced one; hashes break a tie.
+    left_fit = down * first.frequency[left] + up * second.frequency[left]
+    right_fit = up * first.frequency[right] + down * second.frequency[right]
+    left_misplaced = np.where(left_fit == right_fit, left_1 < right_1, left_fit < right_fit)
+    return crossed & left_misplaced, crossed & ~left_misplaced
+
+
+def _levels(comparison: Comparison, values: Values, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    left_hashes, right_hashes = values.hashes[left], values.hashes[right]
+    present = (left_hashes != 0) & (right_hashes != 0)
+    levels = present.astype(np.int8) * np.int8(Level.EXACT)
+    unequal = np.flatnonzero(present & (left_hashes != right_hashes))
+    if comparison.exact_only:
+        levels[unequal] = Level.DIFFERENT
+        return levels
+    # A fixed order of the two sides makes every measure symmetric.
+    in_order = left_hashes[unequal] < right_hashes[unequal]
+    one = np.where(in_order, left[unequal], right[unequal])
+    other = np.where(in_order, right[unequal], left[unequal])
+    lengths = np.stack([values.lengths[one], values.lengths[other]])
+    levels[unequal] = grade(comparison.kind, values.text[one], values.text[other], lengths)
+    return levels

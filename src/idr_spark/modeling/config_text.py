@@ -1,0 +1,102 @@
+"""A proposal as the short, commented YAML that `idr init` writes."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import yaml
+
+from idr_spark.modeling.alignment import TIME_ATTRIBUTE, Attribute
+from idr_spark.modeling.identifiers import Sharing
+from idr_spark.modeling.profiling import Proposal, propose
+from idr_spark.modeling.source_profile import SourceProfile, SourceSample, quoted
+
+_CANONICALIZERS = {"id": "UPPERCASE", "email": "EMAIL", "phone": "PHONE_DIGITS"}  # the strongest first
+_MAX_GROUP_SIZE = 100
+
+
+def propose_config(sources: Sequence[SourceSample], ignored: Iterable[str] = ()) -> str:
+    """The text of a configuration for these sources. It holds column names and counts, never values."""
+    proposal = propose(sources, ignored)
+    lines = [
+        "# Written by `idr init` from a sample of each source. Review it, then: idr run -c THIS_FILE",
+        "",
+        *_rules(proposal),
+        "",
+        "sources:",
+        *(line for profile in proposal.sources for line in _source(profile, proposal)),
+        "",
+        *_modeling(proposal),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _rules(proposal: Proposal) -> Iterator[str]:
+    yield "# Records that share one of these values are always linked. The model weighs everything else."
+    yield "rules:" if proposal.rules else "rules: []"
+    ranked = sorted(proposal.rules, key=lambda rule: list(_CANONICALIZERS).index(rule.role))
+    for priority, rule in enumerate(ranked, start=1):
+        kind = _identifier_type(rule, proposal)
+        yield f"  - rule_id: {_scalar(kind.lower())}  # {_verdict(proposal.sharing[rule.name])}"
+        yield f"    identifier_type: {_scalar(kind)}"
+        yield f"    priority: {priority}"
+        yield f"    settings: {{canonicalize: {_CANONICALIZERS[rule.role]}, max_group_size: {_MAX_GROUP_SIZE}}}"
+
+
+def _source(profile: SourceProfile, proposal: Proposal) -> Iterator[str]:
+    table_id = profile.source.table_id
+    yield f"  - table_id: {_scalar(table_id)}"
+    for key, value in profile.source.location.items():
+        yield f"    {key}: {_scalar(value)}"
+    note = "" if profile.key else "  # no column is a key, so an edited row counts as a new record"
+    yield f"    entity_key_expr: {_scalar(profile.key_expression)}{note}"
+    if profile.time_column:
+        yield f"    watermark_column: {_scalar(profile.time_column)}"
+    identifiers = [
+        f"      - {{type: {_scalar(_identifier_type(rule, proposal))}, expr: {_scalar(column.expression)}}}"
+        for rule in proposal.rules
+        if (column := rule.columns.get(table_id))
+    ]
+    if identifiers:
+        yield from ["    identifiers:", *identifiers]
+    mapped = {a.name: a.columns[table_id].expression for a in proposal.attributes if table_id in a.columns}
+    if profile.time_column:
+        mapped[TIME_ATTRIBUTE] = quoted(profile.time_column)
+    yield "    attributes:" if mapped else "    attributes: {}"
+    for name, expression in mapped.items():
+        yield f"      {_scalar(name)}: {_scalar(expression)}"
+    if profile.left_out:
+        yield f"    # Left out as empty, constant, a row number or a time: {', '.join(map(_scalar, profile.left_out))}"
+
+
+def _modeling(proposal: Proposal) -> Iterator[str]:
+    yield "modeling:"
+    yield "  model_quality: medium  # low, medium or high: how wide the search for candidates is"
+    if proposal.ignored:
+        yield f"  ignore_input_columns: {_scalar(proposal.ignored)}"
+    yield "  fields:  # attribute: role"
+    rules = {rule.name for rule in proposal.rules}
+    for attribute in proposal.attributes:
+        sharing = proposal.sharing.get(attribute.name)
+        note = f"  # no rule: {_verdict(sharing)}" if sharing and attribute.name not in rules else ""
+        yield f"    {_scalar(attribute.name)}: {attribute.role}{note}"
+
+
+def _identifier_type(rule: Attribute, proposal: Proposal) -> str:
+    short = rule.name.removesuffix("_raw")
+    is_taken = any(other.name == short for other in proposal.rules)
+    return (rule.name if is_taken else short).upper()
+
+
+def _verdict(sharing: Sharing) -> str:
+    if not sharing.pairs:
+        return "no shared values in the sample to check against names"
+    return f"{sharing.conflicts:,} of {sharing.pairs:,} sampled pairs that share it have unlike names"
+
+
+def _scalar(value: object) -> str:
+    """Bare where YAML reads it back unchanged; otherwise as JSON, which YAML also reads."""
+    is_bare = (
+        isinstance(value, str) and re.fullmatch(r"[\w/][\w./-]*", value) and yaml.safe_load(value) == value
+    )
+    return str(value) if is_bare else json.dumps(value, ensure_ascii=False)
