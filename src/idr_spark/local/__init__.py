@@ -1,0 +1,1 @@
+"""Spark and Delta on one machine."""

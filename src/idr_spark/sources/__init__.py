@@ -1,0 +1,1 @@
+"""Reading sources, and finding what changed in them."""

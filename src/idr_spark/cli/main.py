@@ -1,0 +1,33 @@
+"""The `idr` command. Progress goes to stderr, results to stdout, and a mistake is one message."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from idr_spark.cli.arguments import parser
+from idr_spark.errors import IdrError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    from idr_spark.cli import commands
+
+    try:
+        getattr(commands, arguments.command.replace("-", "_"))(arguments)
+    except KeyboardInterrupt:
+        print("Interrupted. Nothing is lost: the next run picks up from here.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if os.environ.get("IDR_DEBUG"):
+            raise
+        print(f"error: {error if isinstance(error, IdrError) else _described(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _described(error: Exception) -> str:
+    from idr_spark.spark_errors import describe
+
+    return f"{describe(error)} (IDR_DEBUG=1 shows the details)"

@@ -1,0 +1,1 @@
+"""Made-up retail data, and the story that `idr demo` tells with it."""

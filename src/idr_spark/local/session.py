@@ -1,0 +1,100 @@
+"""Starts Spark with Delta on this machine."""
+
+import logging
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from idr_spark.errors import IdrError
+from idr_spark.local.catalog import FolderCatalog
+from idr_spark.local.jars import local_jars
+
+HEAP_SHARE = 0.6  # the rest is for Python workers and the file cache
+CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: str) -> SparkSession:
+    """A Spark session whose tables and views live in the folder `warehouse`. `conf` overrides settings."""
+    folder = Path(warehouse).expanduser().resolve()
+    if SparkContext._active_spark_context:
+        return _running_session(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = SparkConf(loadDefaults=False).setAll([*(local_settings(folder) | conf).items()])
+    context = SparkContext(conf=settings, gateway=SparkContext._gateway or _quiet_jvm(settings))
+    context.pythonExec = sys.executable
+    spark = SparkSession.builder.getOrCreate()
+    for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(logger).disabled = True  # they print each error again, with its Java stack
+    FolderCatalog(spark, folder).open()
+    return spark
+
+
+def local_settings(warehouse: Path) -> dict[str, str]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    heap_mb = max(1024, int(_memory_bytes() * HEAP_SHARE) >> 20)
+    java_options = [
+        *("-XX:+UseParallelGC", f"-Xms{heap_mb // 4}m"),
+        *("-XX:MetaspaceSize=512m", "-XX:ReservedCodeCacheSize=512m"),
+        # Most of a small run's code is the planner's, which is not worth the optimizing compiler's time.
+        *("-XX:Tier4InvocationThreshold=50000", "-XX:Tier4MinInvocationThreshold=6000"),
+        *("-XX:Tier4CompileThreshold=150000", "-XX:Tier4BackEdgeThreshold=200000"),
+    ]
+    return {
+        "spark.master": f"local[{cores}]",
+        "spark.app.name": "idr_spark",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": f"{heap_mb}m",
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, local_jars())),
+        "spark.driver.extraJavaOptions": " ".join(java_options),
+        "spark.log.level": "OFF",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.warehouse.dir": str(warehouse),
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.sql.sources.default": "delta",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.variable.substitute": "false",  # so that `${x}` in a query stays text
+        "spark.sql.shuffle.partitions": str(16 * cores),
+        "spark.shuffle.sort.bypassMergeThreshold": "1",
+        "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.cleaner.periodicGC.interval": "5min",
+        # The rest cuts the fixed cost of each query.
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.sql.artifact.isolation.enabled": "false",
+        "spark.sql.codegen.cache.maxEntries": "5000",
+        "spark.sql.constraintPropagation.enabled": "false",
+        "spark.sql.ui.explainMode": "simple",
+        "spark.sql.ui.retainedExecutions": "10",
+    }
+
+
+def _memory_bytes() -> int:
+    caps = [Path(file).read_text().strip() for file in CGROUP_LIMITS if Path(file).exists()]
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return min([physical, *(int(cap) for cap in caps if cap.isdigit())])
+
+
+def _quiet_jvm(settings: SparkConf) -> object:
+    with tempfile.TemporaryFile("a+") as output:
+        try:
+            return launch_gateway(settings, {"stdout": output, "stderr": output})
+        except PySparkRuntimeError:
+            output.seek(0)
+            said = output.readline().strip()
+            raise IdrError(f"Spark did not start. It needs Java 17 or 21; Java said: {said}") from None
+
+
+def _running_session(warehouse: Path) -> SparkSession:
+    spark = SparkSession.builder.getOrCreate()
+    if spark.sparkContext.getConf().get("spark.sql.warehouse.dir") != str(warehouse):
+        raise IdrError("This process already runs Spark on another warehouse; call its stop() first.")
+    return spark

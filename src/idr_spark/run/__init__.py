@@ -1,0 +1,1 @@
+"""The steps of a run. `idr_spark.pipeline` puts them in order."""

@@ -1,0 +1,125 @@
+"""Which records a run resolves: all of them, or the scope of what changed."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from idr_spark.run.context import Context
+from idr_spark.sources.extract import Extract
+from idr_spark.store import tables as t
+from idr_spark.transforms import scope as scoping
+from idr_spark.transforms.edges import MUST_LINK, identifier_type
+from idr_spark.transforms.erasure import erased_keys
+from idr_spark.transforms.frames import local_frame, lookup, sized, union
+from idr_spark.transforms.guards import NEVER_LINK
+from idr_spark.transforms.identifiers import VALUE
+from idr_spark.transforms.records import from_stored
+
+
+@dataclass(frozen=True)
+class Work:
+    nodes: DataFrame  # the records to resolve, each with a `node` number
+    previous: DataFrame  # the stored records that they replace
+    retired: DataFrame  # the retired IDs that may be affected
+    replaced: dict[t.Table, DataFrame]  # of each output, the stored rows that this run derives again
+    oversized: DataFrame  # values already known to be oversized
+    recounted: DataFrame  # those of them whose rows this run writes
+
+
+def whole_workspace(extract: Extract, context: Context) -> Work:
+    snapshot, none_oversized = context.snapshot, context.store.frame(t.OVERSIZED)
+    assert extract.records is not None
+    return Work(
+        nodes=_numbered(_admitted(extract.records, context), context),
+        previous=snapshot.remembered(t.RECORDS),
+        retired=snapshot.remembered(t.RETIRED_IDS),
+        replaced={table: snapshot.held(table) for table in t.OUTPUTS},
+        oversized=none_oversized.select(*VALUE),
+        recounted=none_oversized,
+    )
+
+
+def find_delta(extract: Extract, context: Context) -> scoping.Delta | None:
+    """None where there is nothing at all to do."""
+    stored = context.snapshot.held(t.RECORDS)
+    candidates = [] if extract.keys is None else [extract.keys]
+    newly_erased = context.erasures != context.published.erasures
+    if newly_erased:
+        candidates.append(lookup(_erased_keys(stored, context), context.keep))
+    must_run = newly_erased or context.overrides != context.published.overrides
+    if not candidates and not must_run:
+        return None
+    none = context.store.frame(t.RECORDS)
+    rebuilt = (
+        from_stored(none, context.config) if extract.records is None else _admitted(extract.records, context)
+    )
+    keys = lookup(union([none.select("entity_key"), *candidates]), context.keep)
+    delta = scoping.real_changes(keys, rebuilt, stored, context.keep)
+    return delta if delta.count or must_run else None
+
+
+def scope_of(delta: scoping.Delta, context: Context) -> Work:
+    held, keep = context.snapshot.held, context.keep
+    scope = scoping.find_scope(
+        delta, held(t.RECORDS), held(t.OVERSIZED), context.size_limits, _override_seeds(delta, context), keep
+    )
+    unchanged = from_stored(scope.stored, context.config).join(delta.keys, "entity_key", "left_anti")
+    keys = sized(scope.stored.select("entity_key"), scope.count)
+    cluster_ids = sized(
+        scope.stored.where(F.col("entity_key") == F.col("resolved_id")).select("resolved_id"), scope.count
+    )
+    anchors = sized(union([scope.stored.select("entity_key"), delta.keys]), scope.count + delta.count)
+    retired = keep(held(t.RETIRED_IDS).join(anchors.toDF("anchor_key"), "anchor_key", "left_semi"))
+    replaced = {
+        t.RECORDS: scope.stored,
+        t.RETIRED_IDS: retired,
+        t.MEMBERSHIP: held(t.MEMBERSHIP).join(keys, "entity_key", "left_semi"),
+        t.OVERSIZED: held(t.OVERSIZED).join(scope.touched, VALUE, "left_semi"),
+    }
+    for table in (t.EDGES, t.REFUSALS, t.WEAK_PAIRS):
+        replaced[table] = held(table).join(keys.toDF("right_entity_key"), "right_entity_key", "left_semi")
+    for table in (t.CLUSTERS, t.GOLDEN):
+        replaced[table] = held(table).join(cluster_ids, "resolved_id", "left_semi")
+    nodes = _numbered(union([unchanged, delta.after]), context)
+    return Work(nodes, scope.stored, retired, replaced, scope.oversized, scope.recounted)
+
+
+def _numbered(records: DataFrame, context: Context) -> DataFrame:
+    """Positions, not hashes, so two records can never share a number. Keeping them fixes the numbers."""
+    return context.keep(records.withColumn("node", F.monotonically_increasing_id()))
+
+
+def _erased_keys(records: DataFrame, context: Context) -> DataFrame:
+    return erased_keys(records, context.erased, identifier_type(context.config), context.state.salt)
+
+
+def _admitted(records: DataFrame, context: Context) -> DataFrame:
+    """Without erased people, and with the model's blocking keys."""
+    if context.erasures:
+        records = records.join(
+            lookup(_erased_keys(records, context), context.keep), "entity_key", "left_anti"
+        )
+    if context.model is None:
+        return records.withColumn("blocking_keys", F.lit(None).cast("array<bigint>"))
+    from idr_spark.modeling.spark_scoring import with_blocking_keys
+
+    return with_blocking_keys(records, context.model, context.config)
+
+
+def _override_seeds(delta: scoping.Delta, context: Context) -> DataFrame | None:
+    must_links = context.config.links(MUST_LINK)
+    if context.overrides == context.published.overrides:
+        return lookup(scoping.override_partners(delta.keys, must_links), context.keep) if must_links else None
+    # An override that was removed mattered only if it left an edge or a refusal.
+    held = context.snapshot.held
+    effects = [
+        held(t.EDGES).where(F.col("rule_id") == MUST_LINK),
+        held(t.REFUSALS).where(F.col("reason") == NEVER_LINK),
+    ]
+    ends = [{"entity_key": key} for link in (*must_links, *context.config.links(NEVER_LINK)) for key in link]
+    present = local_frame(context.store.spark, ends, {"entity_key": "STRING"})
+    return lookup(
+        union([present, *(e.select(F.col("left_entity_key").alias("entity_key")) for e in effects)]),
+        context.keep,
+    )

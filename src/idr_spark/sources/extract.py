@@ -1,0 +1,137 @@
+"""The first stage of a run: from the sources to the records that are new, edited or gone."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from idr_spark.config.schema import Config, Source
+from idr_spark.errors import ConfigError
+from idr_spark.sources import changes
+from idr_spark.sources.mapping import expression_faults, mapped_rows
+from idr_spark.sources.reader import OpenSource, open_source
+from idr_spark.sources.survey import Survey, survey
+from idr_spark.store.state import Position
+from idr_spark.threads import in_parallel
+from idr_spark.transforms.frames import Keep, counted, sized, union
+from idr_spark.transforms.records import one_per_key, source_records
+
+
+@dataclass
+class Extract:
+    positions: dict[str, Position]
+    records: DataFrame | None = None  # rebuilt from the sources; None when no source has a candidate
+    keys: DataFrame | None = None  # of an incremental run: every candidate, with or without a record
+    rows_read: int = 0
+    methods: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def open_sources(spark: SparkSession, config: Config, catalog: str | None) -> dict[str, OpenSource]:
+    sources = {source.table_id: source for source in config.active_sources}
+    attempts = in_parallel(lambda table_id: _attempt(spark, sources[table_id], catalog), sources)
+    if faults := [fault for attempt in attempts.values() if isinstance(attempt, list) for fault in attempt]:
+        raise ConfigError(faults)
+    return {table_id: opened for table_id, opened in attempts.items() if isinstance(opened, OpenSource)}
+
+
+def _attempt(spark: SparkSession, source: Source, catalog: str | None) -> OpenSource | list[str]:
+    try:
+        opened = open_source(spark, source, catalog)
+    except ConfigError as error:
+        return error.faults
+    return expression_faults(opened.rows, source) or opened
+
+
+def extract_all(sources: dict[str, OpenSource], config: Config, keep: Keep, now: datetime) -> Extract:
+    rows = in_parallel(lambda table_id: _stable_rows(sources[table_id], keep), sources)
+    extract = Extract(in_parallel(lambda table_id: _position(sources[table_id], Position()), sources))
+    return _with_records(extract, sources, rows, config, keep, now)
+
+
+def extract_changes(
+    sources: dict[str, OpenSource],
+    config: Config,
+    last: dict[str, Position],
+    stored: DataFrame,
+    keep: Keep,
+    now: datetime,
+) -> Extract:
+    def changed_rows(table_id: str) -> tuple[changes.Candidates, DataFrame | None, DataFrame | None]:
+        opened = sources[table_id]
+        found = changes.from_log(opened, last[table_id], keep)
+        if found.method == "unchanged":
+            return found, None, None
+        rows = _stable_rows(opened, keep)
+        if found.method == "reconciliation":
+            keys = changes.by_reconciliation(rows, stored.where(F.col("table_id") == table_id))
+        else:
+            keys = changes.by_watermark(rows, opened, last[table_id]) if found.keys is None else found.keys
+        keys, count = counted(keys.select(F.col("entity_key").alias("candidate")), keep)
+        if not count:
+            return found, None, None
+        # Null-safe, so that rows without a key are still counted.
+        is_candidate = F.col("entity_key").eqNullSafe(F.col("candidate"))
+        return found, sized(keys, count), keep(rows.join(sized(keys, count), is_candidate, "left_semi"))
+
+    results = in_parallel(changed_rows, sources)
+    extract = Extract(in_parallel(lambda table_id: _position(sources[table_id], last[table_id]), sources))
+    for table_id, (found, _, _) in results.items():
+        extract.methods[table_id] = found.method
+        if found.fallback_reason:
+            extract.warnings.append(f"Source {table_id} was compared in full: {found.fallback_reason}.")
+    rows = {table_id: frame for table_id, (_, _, frame) in results.items() if frame is not None}
+    if not rows:
+        return extract
+    extract.keys = union(keys for _, keys, _ in results.values() if keys is not None).toDF("entity_key")
+    return _with_records(extract, sources, rows, config, keep, now)
+
+
+def _stable_rows(opened: OpenSource, keep: Keep) -> DataFrame:
+    if opened.format == "csv":  # whole, since Spark checks a row's width only when it reads every column
+        return mapped_rows(keep(opened.rows) if opened.rows.columns else opened.rows, opened.source)
+    rows = mapped_rows(opened.rows, opened.source)
+    return rows if opened.repeatable else keep(rows)
+
+
+def _position(opened: OpenSource, last: Position) -> Position:
+    version, mark = (opened.commit.version, opened.commit.dated_mark) if opened.commit else (None, None)
+    if (version, mark) == (last.version, last.mark):
+        return last
+    return last.model_copy(
+        update={"version": version, "mark": mark, "has_feed": changes.has_change_feed(opened)}
+    )
+
+
+def _with_records(
+    extract: Extract,
+    sources: dict[str, OpenSource],
+    rows: dict[str, DataFrame],
+    config: Config,
+    keep: Keep,
+    now: datetime,
+) -> Extract:
+    guessed_encoding = {
+        table_id
+        for table_id, opened in sources.items()
+        if opened.format == "csv" and "encoding" not in map(str.lower, opened.source.options)
+    }
+    surveys = survey(rows, guessed_encoding, now)
+    for table_id, found in surveys.items():
+        extract.rows_read += found.rows
+        extract.warnings += _warnings(table_id, found)
+        extract.positions[table_id] = extract.positions[table_id].advanced_to(found.watermark_micros)
+    records = in_parallel(
+        lambda t: source_records(rows[t], sources[t].source, config, surveys[t].needs_nfc), rows
+    )
+    extract.records = one_per_key(union(records.values()), config, keep)
+    return extract
+
+
+def _warnings(table_id: str, found: Survey) -> list[str]:
+    counts = {
+        "have a null or blank key and were left out": found.null_keys,
+        "have a time that cannot be read, and count as undated": found.unreadable_times,
+    }
+    return [f"Source {table_id}: {count:,} row(s) {what}." for what, count in counts.items() if count]

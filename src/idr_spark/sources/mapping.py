@@ -1,0 +1,108 @@
+"""Evaluates a source's expressions: one row of mapped columns for each of its rows."""
+
+import re
+
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, BinaryType, DataType, DoubleType, FloatType, StringType
+
+from idr_spark.config.checks import expressions
+from idr_spark.config.golden_fields import RECORD_TIME
+from idr_spark.config.parse import nearest
+from idr_spark.config.schema import Source
+from idr_spark.spark_errors import first_sentences
+from idr_spark.transforms.canonical import trimmed
+from idr_spark.transforms.frames import local_frame, named, row_hash
+from idr_spark.transforms.identifiers import raw_column
+from idr_spark.transforms.records import attribute_column
+from idr_spark.transforms.times import DAY_OR_MONTH_FIRST, as_time
+
+
+def expression(sql: str, columns: list[str]) -> Column:
+    """A column's bare name means that column, even where SQL would read `e-mail` as a subtraction."""
+    name = next((column for column in columns if column.casefold() == sql.strip().casefold()), None)
+    return F.expr(sql) if name is None else named(name)
+
+
+def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
+    """Key, namespace, raw identifiers, attributes and times, with a hash of them all."""
+    sql = {
+        "record_id": source.entity_key_expr,
+        "namespace": source.namespace_expr,
+        "watermark_value": source.watermark_column,
+        "record_time": source.attributes.get(RECORD_TIME, source.watermark_column),
+        **{raw_column(index): mapping.expr for index, mapping in enumerate(source.identifiers)},
+        **{attribute_column(source, name): text for name, text in source.attributes.items()},
+    }
+    raw = _evaluated(rows, sql, source.filter_expr)
+    kinds = {field.name: field.dataType for field in raw.schema}
+    columns = {
+        name: _as_text(F.col(name), kinds[name], keep_arrays=name.startswith("identifier_")) for name in sql
+    }
+    times = {name: as_time(F.col(name), kinds[name]) for name in ("watermark_value", "record_time")}
+    ambiguous, unreadable = F.lit(False), F.lit(False)
+    for name in (name for name in times if sql[name] and isinstance(kinds[name], StringType)):
+        ambiguous |= F.col(name).rlike(DAY_OR_MONTH_FIRST)
+        unreadable |= times[name].isNull() & (F.trim(name) != "")
+    flags = {"ambiguous_time": ambiguous, "unreadable_time": unreadable}
+    typed = raw.withColumns(columns | times | flags)
+    # Hashed in the order of the expressions, since the `_meta` tables keep no order of their own.
+    hashed = sorted((f for f in typed.schema if f.name in sql), key=lambda f: (sql[f.name] or "", f.name[:4]))
+    return typed.withColumns(_key_columns(source) | {"content_hash": row_hash(hashed)})
+
+
+def entity_keys(rows: DataFrame, source: Source) -> DataFrame:
+    """The keys of all rows, whether or not they pass the filter."""
+    raw = _evaluated(rows, {"record_id": source.entity_key_expr, "namespace": source.namespace_expr}, None)
+    typed = raw.withColumns({field.name: _as_text(F.col(field.name), field.dataType) for field in raw.schema})
+    return typed.select(_key_columns(source)["entity_key"].alias("entity_key"))
+
+
+def _evaluated(rows: DataFrame, sql: dict[str, str | None], filter_sql: str | None) -> DataFrame:
+    if not (columns := rows.columns):  # a file of no bytes has no header either
+        return local_frame(rows.sparkSession, [], dict.fromkeys(sql, "STRING"))
+    passing = rows.where(expression(filter_sql, columns).cast("boolean")) if filter_sql else rows
+    nothing = F.lit(None).cast("string")
+    return passing.select(
+        *((expression(text, columns) if text else nothing).alias(n) for n, text in sql.items())
+    )
+
+
+def _key_columns(source: Source) -> dict[str, Column]:
+    key = F.when(trimmed(F.col("record_id")) != "", F.col("record_id"))
+    namespace = F.lit(source.table_id)
+    prefix = [F.lit(f"{source.table_id}:")]
+    if source.namespace_expr:
+        namespace = F.when(trimmed(F.col("namespace")) != "", F.col("namespace")).otherwise(namespace)
+        # Escaped, so that namespace `a:b` with key `c` is not namespace `a` with key `b:c`.
+        prefix += [F.regexp_replace(F.regexp_replace(namespace, "%", "%25"), ":", "%3A"), F.lit(":")]
+    return {"entity_key": F.concat(*prefix, key), "namespace": namespace}
+
+
+def _as_text(column: Column, kind: DataType, keep_arrays: bool = False) -> Column:
+    if isinstance(kind, ArrayType) and keep_arrays:
+        return F.transform(column, lambda item: _as_text(item, kind.elementType))
+    if isinstance(kind, DoubleType | FloatType):  # a phone number stored as one must not become 4.155551234E9
+        whole = F.when(column % 1 == 0, column.try_cast("decimal(38,0)").cast("string"))
+        return F.when(~F.isnan(column), F.coalesce(whole, column.cast("string")))
+    return F.lower(F.hex(column)) if isinstance(kind, BinaryType) else column.cast("string")
+
+
+def expression_faults(rows: DataFrame, source: Source) -> list[str]:
+    faults = []
+    columns = rows.columns
+    for place, sql in expressions(source).items() if columns else ():
+        try:
+            # A filter admits no aggregate, window or generator, and nor may an expression.
+            _ = rows.where(expression(sql, columns).isNull()).columns
+        except PySparkException as error:
+            faults.append(f"{place}: {_explained(error, columns)}")
+    return faults
+
+
+def _explained(error: PySparkException, columns: list[str]) -> str:
+    message = first_sentences(error)
+    if "UNRESOLVED_COLUMN" in str(error) and (missing := re.search(r"name `(.+?)` cannot", message)):
+        return f"the source has no column `{missing[1]}`{nearest(missing[1], columns)}"
+    return f"bad expression: {message}"

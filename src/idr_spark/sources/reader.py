@@ -1,0 +1,113 @@
+"""Opens a source: a catalog table or view, a path, or any format that Spark has a connector for."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+
+from idr_spark.config.schema import Source
+from idr_spark.config.secrets import resolved_options
+from idr_spark.errors import ConfigError
+from idr_spark.sources.text_files import read_csv, read_json
+from idr_spark.spark_errors import describe
+from idr_spark.sql_text import name_parts, quoted
+from idr_spark.store.history import Commit, commits_since
+
+FORMAT_BY_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    ".parquet": "parquet",
+    ".orc": "orc",
+}
+
+
+@dataclass(frozen=True)
+class OpenSource:
+    """A source's rows, pinned to one version where it has versions."""
+
+    source: Source
+    rows: DataFrame
+    format: str | None
+    delta_name: str | None = None
+    commit: Commit | None = None
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether reading the rows again is cheap and gives the same ones."""
+        return self.format in ("delta", "parquet", "orc")
+
+    def change_feed(self, after: int) -> DataFrame:
+        assert self.commit
+        bounds = {"startingVersion": str(after + 1), "endingVersion": str(self.commit.version)}
+        reader = (
+            self.rows.sparkSession.read.format("delta").option("readChangeFeed", "true").options(**bounds)
+        )
+        return reader.load(self.source.path) if self.source.path else reader.table(str(self.delta_name))
+
+
+def open_source(spark: SparkSession, source: Source, catalog: str | None = None) -> OpenSource:
+    place = f"sources[{source.table_id}].{'table_fqn' if source.table_fqn else 'path' if source.path else 'options'}"
+    try:
+        opened = _open_table(spark, source, catalog) if source.table_fqn else _open_format(spark, source)
+        _ = opened.rows.columns  # Spark Connect resolves a frame only when asked about it
+        return opened
+    except ConfigError:
+        raise
+    except Exception as error:
+        if isinstance(error, AnalysisException) and "TABLE_OR_VIEW_NOT_FOUND" in str(error):
+            raise ConfigError([f"{place}: there is no table or view `{source.table_fqn}`"]) from None
+        if source.path and re.search(
+            "PATH_NOT_FOUND|DELTA_MISSING_DELTA_TABLE|PATH_DOES_NOT_EXIST", str(error)
+        ):
+            hint = "" if source.format or format_of(source.path) != "delta" else ", or it needs a `format`"
+            raise ConfigError([f"{place}: there is nothing to read at {source.path}{hint}"]) from None
+        raise ConfigError([f"{place}: {describe(error)}"]) from None
+
+
+def _reader(spark: SparkSession, source: Source) -> DataFrameReader:
+    return spark.read.options(**resolved_options(source))
+
+
+def table_name(table_fqn: str, catalog: str | None) -> str:
+    """Quoted. A two-part name lies in the workspace's catalog."""
+    parts = name_parts(table_fqn)
+    return quoted(*([catalog] if catalog and len(parts) == 2 else []), *parts)
+
+
+def _open_table(spark: SparkSession, source: Source, catalog: str | None) -> OpenSource:
+    name = table_name(str(source.table_fqn), catalog)
+    try:
+        commit = commits_since(spark, name)[0]
+    except Exception:  # a view or another format; a real fault comes up again in the read
+        return OpenSource(source, _reader(spark, source).table(name), None)
+    rows = _reader(spark, source).option("versionAsOf", commit.version).table(name)
+    return OpenSource(source, rows, "delta", name, commit)
+
+
+def _open_format(spark: SparkSession, source: Source) -> OpenSource:
+    path = source.path
+    kind = source.format or format_of(str(path))
+    if path and kind in ("csv", "json"):
+        read = read_csv if kind == "csv" else read_json
+        return OpenSource(source, read(spark, path, resolved_options(source)), kind)
+    if path and kind == "delta":
+        name = quoted("delta", path)
+        commit = commits_since(spark, name)[0]
+        rows = _reader(spark, source).option("versionAsOf", commit.version).format(kind).load(path)
+        return OpenSource(source, rows, kind, name, commit)
+    return OpenSource(source, _reader(spark, source).format(kind).load(path), kind)
+
+
+def format_of(path: str) -> str:
+    """By the name's ending, or by that of a file in the folder. Anything else is taken for Delta."""
+    folder = Path(path)
+    if (folder / "_delta_log").is_dir():
+        return "delta"
+    inside = (file.name for file in folder.rglob("[!._]*.*")) if folder.is_dir() else ()
+    for name in (PurePosixPath(path).name, next(iter(inside), "")):
+        for suffix in reversed(PurePosixPath(name.lower()).suffixes):
+            if suffix in FORMAT_BY_SUFFIX:
+                return FORMAT_BY_SUFFIX[suffix]
+    return "delta"

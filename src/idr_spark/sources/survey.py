@@ -1,0 +1,76 @@
+"""One cheap pass over the rows that a run will use, to refuse bad input before any real work."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType
+
+from idr_spark.errors import IdrError, LimitError
+from idr_spark.sources.text_files import ENCODING_ADVICE, UNDECODED
+from idr_spark.transforms.frames import union
+from idr_spark.transforms.records import MAX_IDENTIFIERS_PER_RECORD, identifier_text, may_need_nfc
+
+MAX_VALUE_BYTES = 32_768
+
+
+@dataclass(frozen=True)
+class Survey:
+    rows: int = 0
+    null_keys: int = 0
+    unreadable_times: int = 0
+    needs_nfc: bool = False
+    watermark_micros: int | None = None
+
+
+def survey(rows: dict[str, DataFrame], from_text: set[str], now: datetime) -> dict[str, Survey]:
+    """`rows` are mapped rows by table_id; `from_text` names the sources that were decoded from bytes."""
+    facts = union(_facts(frame, table_id, table_id in from_text) for table_id, frame in rows.items())
+    past = F.when(F.col("watermark_value") <= F.lit(now), F.col("watermark_value"))
+    totals = facts.groupBy("table_id").agg(
+        F.count("*").alias("rows"),
+        F.count_if("null_key").alias("null_keys"),
+        F.count_if("unreadable_time").alias("unreadable_times"),
+        F.bool_or("needs_nfc").alias("needs_nfc"),
+        F.unix_micros(F.max(past)).alias("watermark_micros"),
+        *(F.max(name).alias(name) for name in ("ambiguous_time", "undecoded", "longest", "values")),
+    )
+    surveys = dict.fromkeys(rows, Survey())
+    for total in totals.collect():
+        _refuse_bad_input(total.asDict())
+        surveys[total.table_id] = Survey(*total[1:6])
+    return surveys
+
+
+def _facts(rows: DataFrame, table_id: str, from_text: bool) -> DataFrame:
+    raw = [field for field in rows.schema if field.name.startswith("identifier_")]
+    arrays = [F.col(field.name) for field in raw if isinstance(field.dataType, ArrayType)]
+    lengths: list[Column] = [F.array_max(F.transform(array, lambda v: F.octet_length(v))) for array in arrays]
+    lengths += [F.octet_length(f.name) for f in raw if not isinstance(f.dataType, ArrayType)]
+    attributes = [name for name in rows.columns if name.startswith("attribute_")]
+    all_text = F.concat_ws("", "entity_key", identifier_text(rows), *attributes)
+    return rows.select(
+        F.lit(table_id).alias("table_id"),
+        F.col("entity_key").isNull().alias("null_key"),
+        may_need_nfc(rows).alias("needs_nfc"),
+        (all_text.contains(UNDECODED) if from_text else F.lit(False)).alias("undecoded"),
+        F.greatest(F.lit(0), F.octet_length("entity_key"), *lengths).alias("longest"),
+        F.greatest(F.lit(0), F.lit(0), *map(F.array_size, arrays)).alias("values"),
+        *("watermark_value", "ambiguous_time", "unreadable_time"),
+    )
+
+
+def _refuse_bad_input(total: dict) -> None:
+    source = f"Source {total['table_id']}"
+    if total["undecoded"]:
+        raise IdrError(f"{source} {ENCODING_ADVICE}. If it is UTF-8 and holds U+FFFD, set `encoding: UTF-8`.")
+    if total["ambiguous_time"]:
+        raise IdrError(
+            f"{source} has times such as 01/02/2024, which may put the day or the month first. Say which in "
+            "`watermark_column` and `record_updated_at`, for example: try_to_timestamp(updated, 'd/M/yyyy')"
+        )
+    if total["longest"] > MAX_VALUE_BYTES:
+        raise LimitError(f"{source} has a key or identifier of over {MAX_VALUE_BYTES:,} bytes.")
+    if total["values"] > MAX_IDENTIFIERS_PER_RECORD:
+        raise LimitError(f"{source} has a row with over {MAX_IDENTIFIERS_PER_RECORD:,} identifiers.")

@@ -1,0 +1,58 @@
+"""Says what went wrong in Spark in one line, without a Java stack or the data that caused it."""
+
+import re
+
+from pyspark.errors import AnalysisException
+
+from idr_spark.errors import IdrError
+
+LIMIT_MARK = "IDR_LIMIT: "
+
+# Spark's own messages for these quote the value or the row.
+CAUSES = {
+    "No space left on device": "the disk is full",
+    "Disk quota exceeded": "the disk is full",
+    "File too large": "a file could not grow any further",
+    "Read-only file system": "the file system is read-only",
+    "Permission denied": "a file or folder is not accessible to this user (permission denied)",
+    "Mkdirs failed": "a folder could not be created; check its permissions",
+    "OutOfMemoryError": "Spark ran out of memory",
+    "MALFORMED_RECORD_IN_PARSING": (
+        "a row of a source file does not fit its header, or is not valid JSON; "
+        "mend it, or set the source's `options` (sep, quote, escape, multiLine)"
+    ),
+    "CAST_INVALID_INPUT": "an expression met a value that it cannot cast; use try_cast",
+    "CANNOT_PARSE_TIMESTAMP": "an expression met a date that does not fit its format; use try_to_timestamp",
+    "FILE_NOT_EXIST": "a file was removed while it was being read; run again",
+    "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND": "a worker was lost with its scratch; set `settings.scratch: tables`",
+    "No suitable driver": "the JDBC driver is not on Spark's class path",
+    "password authentication failed": "the database refused the user or password",
+}
+
+
+def describe(error: BaseException) -> str:
+    text = str(error)
+    if isinstance(error, IdrError):
+        return text
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    if limit := re.search(f"{LIMIT_MARK}([^.]*)", text):
+        return limit[1]
+    if isinstance(error, AnalysisException):
+        return first_sentences(error)
+    if cause := next((said for sign, said in CAUSES.items() if sign in text), None):
+        return cause
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    names = re.findall(r"\[([A-Z][A-Z_.]{7,})\]", text) or re.findall(r"\b(\w+(?:Exception|Error)):", text)
+    return ", ".join(dict.fromkeys([type(error).__name__, *names[-3:]]))
+
+
+def first_sentences(error: BaseException) -> str:
+    """Spark's message without the query plan and stack that follow it."""
+    message = re.split(r"SQLSTATE|; line \d|;?\n", str(error).strip())[0]
+    return re.sub(r"^\[[A-Z_.0-9]+\] ", "", message).strip()
+
+
+def is_write_conflict(error: BaseException) -> bool:
+    return bool(re.search(r"DELTA_CONCURRENT|Concurrent\w+Exception|(Metadata|Protocol)Changed", str(error)))

@@ -1,0 +1,23 @@
+"""The one place where names and text are quoted for SQL."""
+
+import re
+
+from idr_spark.errors import IdrError
+
+NAME_PART = re.compile(r"`((?:[^`]|``)*)`|([^.]+)")
+
+
+def quoted(*parts: str) -> str:
+    if any("${" in part for part in parts):
+        raise IdrError("A name or path cannot hold `${`, which Spark would take for a variable.")
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+def name_parts(name: str) -> list[str]:
+    """The parts of a dotted table name, each bare or in backticks."""
+    return [ticked.replace("``", "`") or bare.strip() for ticked, bare in NAME_PART.findall(name.strip())]
+
+
+def literal(text: str) -> str:
+    """For DDL, which takes no bound parameters."""
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"

@@ -1,0 +1,73 @@
+"""The rows that a publish writes, stored first so that any process can finish it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from idr_spark.store.snapshot import Snapshot
+from idr_spark.store.store import Store
+from idr_spark.store.tables import CHANGE_SET, PUBLISHED_LOGS, Table
+from idr_spark.transforms.diff import diff
+from idr_spark.transforms.frames import union
+
+TIME_STAMPS = ("updated_ts", "first_seen_ts", "last_seen_ts", "created_at", "skipped_at")
+RUN_STAMPS = ("updated_run_id", "run_id")
+
+Changes = dict[Table, DataFrame]  # a table's columns, and `change`: insert, update or delete
+
+
+@dataclass(frozen=True)
+class Stamp:
+    run_id: str
+    time: datetime
+    publish_number: int
+
+
+def changes_to(
+    table: Table, wanted: DataFrame, stored: DataFrame, snapshot: Snapshot, stamp: Stamp
+) -> DataFrame:
+    """`stored` is the part of the table that `wanted` replaces."""
+    if table in snapshot.empty or table in PUBLISHED_LOGS:
+        return stamped(table, wanted, stamp).withColumn("change", F.lit("insert"))
+    compared = [name for name in table.columns if name in wanted.columns]
+    return stamped(table, diff(wanted.select(*compared), stored, table.key), stamp, "change")
+
+
+def stamped(table: Table, rows: DataFrame, stamp: Stamp, *extra: str) -> DataFrame:
+    stamps = dict.fromkeys(TIME_STAMPS, stamp.time) | dict.fromkeys(RUN_STAMPS, stamp.run_id)
+    values = stamps | {"publish_number": stamp.publish_number}
+    given = set(rows.columns)
+    columns = [
+        (F.col(name) if name in given else F.lit(values[name])).cast(kind).alias(name)
+        for name, kind in table.columns.items()
+    ]
+    return rows.select(*columns, *extra)
+
+
+def save(store: Store, changes: Changes, token: str, publish_number: int) -> dict[tuple[str, str], int]:
+    """Stores the changes in place of those of finished publishes, and counts them by table and kind."""
+    rows = union(
+        frame.select(F.lit(table.name).alias("target"), "change", F.struct(*table.columns).alias(table.name))
+        for table, frame in changes.items()
+    ).withColumns({"publish_number": F.lit(publish_number).cast("long"), "token": F.lit(token)})
+    replaced = (F.col("publish_number") < publish_number) | (F.col("token") == token)
+    store.overwrite(CHANGE_SET, rows, replaced)
+    counts = _own_rows(store, token).groupBy("target", "change").count().collect()
+    return {(target, change): count for target, change, count in counts}
+
+
+def load(store: Store, table: Table, token: str) -> DataFrame:
+    return _own_rows(store, token).where(F.col("target") == table.name).select(f"{table.name}.*", "change")
+
+
+def is_saved(store: Store, token: str) -> bool:
+    try:
+        return bool(_own_rows(store, token).select(F.max(F.length("change"))).collect()[0][0])
+    except Exception:  # its files are gone
+        return False
+
+
+def _own_rows(store: Store, token: str) -> DataFrame:
+    return store.read(CHANGE_SET).where(F.col("token") == token)

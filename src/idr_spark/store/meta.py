@@ -1,0 +1,59 @@
+"""The configuration as the `_meta` tables hold it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pyspark.sql import functions as F
+
+from idr_spark.config.rows import ROW_KEYS, Rows
+from idr_spark.store.store import Store
+from idr_spark.store.tables import CONFIG_TABLES
+from idr_spark.threads import in_parallel
+from idr_spark.transforms.frames import local_frame
+
+STAMPS = ("created_at", "updated_at")
+
+
+@dataclass(frozen=True)
+class Meta:
+    rows: Rows
+    columns: dict[str, dict[str, str]]
+
+    @property
+    def size_column(self) -> bool:
+        return "max_group_size" in self.columns["rule"]
+
+
+def no_meta() -> Meta:
+    return Meta({name: [] for name in CONFIG_TABLES}, {name: t.columns for name, t in CONFIG_TABLES.items()})
+
+
+def read_meta(store: Store) -> Meta:
+    """A table that an adopted workspace still lacks counts as empty."""
+    present = store.names_in("meta")
+
+    def read(name: str) -> tuple[list[dict], dict[str, str]]:
+        frame = store.read(CONFIG_TABLES[name]) if name in present else store.frame(CONFIG_TABLES[name])
+        rows = sorted(
+            frame.toArrow().to_pylist(), key=lambda row: [str(row.get(key)) for key in ROW_KEYS[name]]
+        )
+        return rows, {column: kind.upper() for column, kind in frame.dtypes}
+
+    tables = in_parallel(read, CONFIG_TABLES)
+    return Meta(
+        {name: rows for name, (rows, _) in tables.items()}, {name: c for name, (_, c) in tables.items()}
+    )
+
+
+def write_meta(store: Store, stored: Meta, rows: Rows) -> None:
+    """Rewrites the tables that differ. `config` goes last: it lists what `apply` has written."""
+
+    def write(name: str) -> None:
+        if sorted(map(str, rows[name])) == sorted(map(str, stored.rows[name])):
+            return
+        frame = local_frame(store.spark, rows[name], stored.columns[name])
+        stamps = {c: F.coalesce(c, F.lit(datetime.now(UTC))) for c in STAMPS if c in stored.columns[name]}
+        store.overwrite(CONFIG_TABLES[name], frame.withColumns(stamps).coalesce(1))
+
+    in_parallel(write, [name for name in CONFIG_TABLES if name != "config"])
+    write("config")

@@ -1,0 +1,136 @@
+"""Reads and writes one workspace's tables."""
+
+import random
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from idr_spark.errors import WorkspaceError
+from idr_spark.spark_errors import is_write_conflict
+from idr_spark.sql_text import quoted
+from idr_spark.store.history import Commit, commits_since
+from idr_spark.store.state import Pending, Published, State
+from idr_spark.store.tables import FORMAT_VERSION, STATE, Table
+from idr_spark.transforms.frames import local_frame, named
+
+Result = TypeVar("Result")
+CONFLICT_RETRIES = 6
+
+
+class Store:
+    def __init__(self, spark: SparkSession, name: str, catalog: str | None) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9_]+", name):
+            raise WorkspaceError("A workspace's name may hold only letters, digits and underscores.")
+        self.spark, self.name, self.catalog = spark, name.lower(), catalog
+
+    def schema(self, part: str) -> str:
+        return quoted(*filter(None, [self.catalog]), f"{self.name}_{part}")
+
+    def qualified(self, part: str, name: str) -> str:
+        return f"{self.schema(part)}.{quoted(name)}"
+
+    def name_of(self, table: Table) -> str:
+        return self.qualified(table.schema, table.name)
+
+    def names_in(self, part: str) -> set[str]:
+        try:
+            listed = self.spark.sql(f"SHOW TABLES IN {self.schema(part)}").collect()
+        except AnalysisException as error:
+            if "SCHEMA_NOT_FOUND" in str(error):
+                return set()
+            raise
+        return {row.tableName for row in listed if not row.isTemporary}
+
+    def read(self, table: Table, version: int | None = None) -> DataFrame:
+        reader = self.spark.read if version is None else self.spark.read.option("versionAsOf", version)
+        return reader.table(self.name_of(table))
+
+    def frame(self, table: Table, rows: Iterable[Mapping[str, Any]] = ()) -> DataFrame:
+        return local_frame(self.spark, rows, table.columns)
+
+    def commits(self, table: Table, since: int | None = None) -> list[Commit]:
+        return commits_since(self.spark, self.name_of(table), since)
+
+    def commit(self, what: str, write: Callable[[], Result]) -> Result:
+        """Every write goes through here. Each is atomic, so one that met a concurrent commit is tried again."""
+        for attempt in range(CONFLICT_RETRIES):
+            try:
+                return write()
+            except Exception as error:
+                if not is_write_conflict(error):
+                    raise
+                time.sleep(random.uniform(0, 0.2 * 2**attempt))
+        raise WorkspaceError(f"Another process keeps writing to {what}; try again when it has finished.")
+
+    def execute(self, table: Table, statement: str, **values: Any) -> list[Any]:
+        """Runs SQL in which `{table}` stands for the table and `:name` for a bound value."""
+        sql = statement.replace("{table}", self.name_of(table))
+        return self.commit(table.name, lambda: self.spark.sql(sql, args=values or None).collect())
+
+    def append(self, table: Table, rows: DataFrame, **options: str) -> None:
+        writer = self._shaped(table, rows).writeTo(self.name_of(table)).options(**options)
+        self.commit(table.name, writer.append)
+
+    def overwrite(self, table: Table, rows: DataFrame, where: Column | None = None, **options: str) -> None:
+        writer = self._shaped(table, rows).writeTo(self.name_of(table)).options(**options)
+        self.commit(table.name, lambda: writer.overwrite(F.lit(True) if where is None else where))
+
+    def merge(self, table: Table, rows: DataFrame, on: Column, clauses: Callable[[Any], Any]) -> None:
+        """In `on` and `clauses`, columns are named by `source_column` and `target_column`."""
+        name = self.name_of(table)
+        self.commit(table.name, lambda: clauses(rows.alias("source_rows").mergeInto(name, on)).merge())
+
+    def _shaped(self, table: Table, rows: DataFrame) -> DataFrame:
+        """In the stored table's columns, which an adopted or altered table has more of."""
+        given = set(rows.columns)
+        return rows.select(
+            *(
+                (named(field.name) if field.name in given else F.lit(None).cast(field.dataType)).alias(
+                    field.name
+                )
+                for field in self.read(table).schema
+            )
+        )
+
+    def state(self) -> State:
+        row = self.read(STATE).head()
+        if row is None:
+            raise WorkspaceError(f"The workspace `{self.name}` is not set up; run `idr apply` first.")
+        if row.format_version > FORMAT_VERSION:
+            raise WorkspaceError(
+                f"The workspace `{self.name}` has format {row.format_version}, and this version of idr_spark "
+                f"reads up to {FORMAT_VERSION}; upgrade it."
+            )
+        pending = Pending.model_validate_json(row.pending) if row.pending else None
+        return State(
+            salt=row.salt,
+            revision=row.revision,
+            published=Published.model_validate_json(row.published),
+            pending=pending,
+        )
+
+    def swap_state(self, expected_revision: int, new: State) -> bool:
+        """Writes the row if nobody else has claimed it since `expected_revision`."""
+        updated = self.execute(
+            STATE,
+            "UPDATE {table} SET revision = :revision, published = :published, pending = nullif(:pending, '') "
+            "WHERE revision = :expected",
+            revision=new.revision,
+            published=new.published.model_dump_json(),
+            pending=new.pending.model_dump_json() if new.pending else "",
+            expected=expected_revision,
+        )
+        return bool(updated[0].num_affected_rows)
+
+
+def source_column(name: str) -> Column:
+    return F.col(f"source_rows.{name}")
+
+
+def target_column(table: Table, name: str) -> Column:
+    return F.col(f"{table.name}.{name}")

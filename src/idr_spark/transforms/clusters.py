@@ -1,0 +1,63 @@
+"""From labels to membership, and from a cluster's evidence to its confidence."""
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from idr_spark.config.schema import Config
+from idr_spark.transforms.edges import MUST_LINK
+from idr_spark.transforms.frames import mapped, union
+from idr_spark.transforms.identifiers import MODEL_RULE
+
+
+def members(
+    nodes: DataFrame, clusters: DataFrame, components: DataFrame | None, accepted: DataFrame, config: Config
+) -> DataFrame:
+    """Adds `resolved_id`, `component_id`, and `type_bits`: the kinds of evidence that start at the record.
+
+    `components` is None where each cluster is a component of its own.
+    """
+    types = config.identifier_types
+    bits = {rule.rule_id: 1 << types.index(rule.identifier_type) for rule in config.active_rules}
+    bits |= {MUST_LINK: 1 << len(types), MODEL_RULE: 2 << len(types)}
+    facts = [
+        clusters.toDF("node", "cluster"),
+        accepted.select(
+            F.col("src").alias("node"), mapped(F.col("rule_id"), bits).cast("long").alias("type_bits")
+        ),
+        *([] if components is None else [components.toDF("node", "component")]),
+    ]
+    labels = ["cluster"] if components is None else ["component", "cluster"]
+    by_node = (
+        union(facts)
+        .groupBy("node")
+        .agg(F.bit_or("type_bits").alias("type_bits"), *(F.max(n).alias(n) for n in labels))
+    )
+    labelled = nodes.join(by_node.hint("shuffle_hash"), "node", "left")
+    labelled = labelled.withColumns({name: F.coalesce(name, "node") for name in labels})
+    ids = {
+        "component_id": F.min("entity_key").over(Window.partitionBy(labels[0])),
+        "resolved_id": F.min("entity_key").over(Window.partitionBy(*labels)),
+    }
+    return labelled.withColumns(ids).drop("node", *labels)
+
+
+def cluster_aggregates() -> list[Column]:
+    diversity = F.coalesce(F.bit_count(F.bit_or("type_bits")), F.lit(0))
+    return [F.count("*").alias("cluster_size"), diversity.alias("edge_diversity")]
+
+
+def with_confidence(clusters: DataFrame, config: Config) -> DataFrame:
+    kinds = max(1, len(config.identifier_types) + (config.modeling is not None))
+    alone, diversity = F.col("cluster_size") == 1, F.col("edge_diversity")
+    # The density, min(1, 2 * edges / (size - 1)), is 1 for any cluster: it has at least size - 1 edges.
+    density = F.lit(1.0)
+    score = F.round(0.5 * F.least(F.lit(1.0), diversity / kinds) + 0.35 * density + 0.15, 3)
+    reason = (
+        F.when(alone, "SINGLETON_NO_MATCH_REQUIRED")
+        .when(diversity == 1, "Single identifier type")
+        .otherwise(F.concat(diversity.cast("string"), F.lit(" identifier types")))
+    )
+    confidence = F.when(alone, 1.0).otherwise(score)
+    return clusters.withColumns(
+        {"confidence_score": confidence, "match_density": density, "primary_reason": reason}
+    )

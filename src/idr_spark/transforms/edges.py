@@ -1,0 +1,86 @@
+"""Evidence: a star of edges for each shared value, and an edge for each must_link override."""
+
+from collections.abc import Mapping
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from idr_spark.config.schema import Config
+from idr_spark.transforms.frames import local_frame, mapped
+from idr_spark.transforms.identifiers import MODEL_RULE, VALUE
+
+MUST_LINK = "must_link"
+SAMPLE_KEYS = 5
+
+# `src` and `dst` number the two records for the length of one run.
+EVIDENCE = ["rule_id", "value", "left_entity_key", "right_entity_key", "src", "dst", "score"]
+
+
+def size_limits(config: Config) -> dict[str, int]:
+    return {rule.rule_id: rule.settings.max_group_size for rule in config.active_rules}
+
+
+def identifier_type(config: Config) -> Column:
+    types = {rule.rule_id: rule.identifier_type for rule in config.active_rules}
+    return mapped(F.col("rule_id"), types | {MUST_LINK: "MUST_LINK", MODEL_RULE: "MODEL"})
+
+
+def stars(held: DataFrame, limit: Column) -> DataFrame:
+    """A row from each value's smallest holder to each other one; of an oversized value, only a sample."""
+    # The hash comes first so that the sort compares longs, and strings only within a value.
+    holders = Window.partitionBy("value_hash", *VALUE).orderBy("entity_key")
+    everyone = holders.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    ranked = (
+        held.withColumn("value_hash", F.xxhash64(*VALUE))
+        .repartition("value_hash")
+        .select(
+            *VALUE,
+            F.first("entity_key").over(everyone).alias("left_entity_key"),
+            F.col("entity_key").alias("right_entity_key"),
+            F.first("node").over(everyone).alias("src"),
+            F.col("node").alias("dst"),
+            F.count("*").over(everyone).alias("group_size"),
+            F.row_number().over(holders).alias("position"),
+        )
+    )
+    judged = ranked.where(F.col("position") > 1).withColumn("oversized", F.col("group_size") > limit)
+    return judged.where(~F.col("oversized") | (F.col("position") <= SAMPLE_KEYS)).drop("position")
+
+
+def rule_limit(limits: Mapping[str, int]) -> Column:
+    return mapped(F.col("rule_id"), limits).cast("int")
+
+
+def star_evidence(stars: DataFrame) -> DataFrame:
+    return stars.where(~F.col("oversized")).withColumn("score", F.lit(1.0)).select(*EVIDENCE)
+
+
+def oversized_values(stars: DataFrame) -> DataFrame:
+    keys = F.concat(F.array(F.min("left_entity_key")), F.sort_array(F.collect_list("right_entity_key")))
+    sample = F.when(F.col("rule_id") != MODEL_RULE, F.to_json(keys))
+    groups = stars.where("oversized").groupBy(*VALUE)
+    return groups.agg(F.max("group_size").alias("group_size"), sample.alias("sample_entity_keys"))
+
+
+def override_pairs(nodes: DataFrame, links: list[tuple[str, str]]) -> DataFrame:
+    """The overrides whose two records are both among `nodes`."""
+    ends = {"left_entity_key": "STRING", "right_entity_key": "STRING"}
+    pairs = local_frame(nodes.sparkSession, [dict(zip(ends, link, strict=True)) for link in links], ends)
+    for key, node in zip(ends, ("src", "dst"), strict=True):
+        numbered = nodes.select(F.col("entity_key").alias(key), F.col("node").alias(node))
+        pairs = numbered.join(F.broadcast(pairs), key, "inner")
+    return pairs
+
+
+def must_link_evidence(nodes: DataFrame, config: Config) -> DataFrame:
+    constants = {"rule_id": F.lit(MUST_LINK), "value": F.lit(""), "score": F.lit(1.0)}
+    return override_pairs(nodes, config.links(MUST_LINK)).withColumns(constants).select(*EVIDENCE)
+
+
+def edge_rows(evidence: DataFrame, config: Config, *extra: str) -> DataFrame:
+    return evidence.select(
+        *("rule_id", "left_entity_key", "right_entity_key"),
+        identifier_type(config).alias("identifier_type"),
+        F.col("value").alias("identifier_value_norm"),
+        *("score", *extra),
+    )

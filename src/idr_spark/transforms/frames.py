@@ -1,0 +1,79 @@
+"""Small DataFrame tools that every stage uses."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, MapType, StructField
+
+# Computes a frame once and cuts its lineage. The platform decides where the rows are kept.
+Keep = Callable[[DataFrame], DataFrame]
+
+BROADCAST_ROWS = 1_500_000
+
+ARROW_TYPES = {
+    "STRING": pa.string(),
+    "INT": pa.int32(),
+    "BIGINT": pa.int64(),
+    "DOUBLE": pa.float64(),
+    "BOOLEAN": pa.bool_(),
+    "TIMESTAMP": pa.timestamp("us", "UTC"),
+}
+
+
+def checkpoint(frame: DataFrame) -> DataFrame:
+    return frame.localCheckpoint()
+
+
+def counted(frame: DataFrame, keep: Keep) -> tuple[DataFrame, int]:
+    """Keeps a frame. An empty one is marked so, and the optimizer then drops every join with it."""
+    kept = keep(frame)
+    count = kept.count()
+    return (kept if count else kept.limit(0)), count
+
+
+def sized(frame: DataFrame, count: int) -> DataFrame:
+    """A narrow frame to join with. A small one is broadcast, so the other side is never shuffled."""
+    return F.broadcast(frame) if count <= BROADCAST_ROWS else frame
+
+
+def lookup(frame: DataFrame, keep: Keep) -> DataFrame:
+    return sized(*counted(frame, keep))
+
+
+def union(frames: Iterable[DataFrame]) -> DataFrame:
+    return reduce(lambda left, right: left.unionByName(right, allowMissingColumns=True), frames)
+
+
+def local_frame(
+    spark: SparkSession, rows: Iterable[Mapping[str, Any]], columns: Mapping[str, str]
+) -> DataFrame:
+    """Rows from the driver. Through Arrow they become a constant of the plan, and need no job."""
+    if not (rows := list(rows)):
+        nulls = ", ".join(f"CAST(NULL AS {kind}) AS {name}" for name, kind in columns.items())
+        return spark.sql(f"SELECT {nulls} LIMIT 0")
+    schema = pa.schema([(name, ARROW_TYPES[kind]) for name, kind in columns.items()])
+    return spark.createDataFrame(pa.Table.from_pylist(rows, schema))
+
+
+def mapped(column: Column, values: Mapping[str, Any], default: Any = None) -> Column:
+    cases = [F.when(column == key, value) for key, value in values.items()]
+    return F.coalesce(*cases, F.lit(default))
+
+
+def named(name: str) -> Column:
+    """A column by its exact name, dots and backticks included."""
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def row_hash(fields: Sequence[StructField]) -> Column:
+    """Spark's hash skips nulls and array bounds, so (a, null) would equal (null, a) without the markers."""
+    parts = []
+    for field in fields:
+        column = F.map_entries(field.name) if isinstance(field.dataType, MapType) else named(field.name)
+        has_size = isinstance(field.dataType, ArrayType | MapType)
+        parts += [column, F.array_size(column) if has_size else column.isNull()]
+    return F.xxhash64(*parts)
