@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idr_spark.modeling.cleaning import as_mask
 from idr_spark.modeling.features import Feature
 from idr_spark.modeling.hashing import hash_strings
 from idr_spark.modeling.levels import Level, grade
@@ -39,7 +40,8 @@ class Comparer:
 
     def __init__(self, comparisons: Sequence[Comparison], features: Mapping[str, Feature]) -> None:
         self._comparisons = comparisons
-        self._values = {c.name: _index(features[c.name].values, c.frequencies) for c in comparisons}
+        tables = {c.name: c.frequencies for c in comparisons}
+        self._values = {c.name: _index(c, features, tables) for c in comparisons}
         # A feature's values followed by its partner's: a swap is then an offset in the row number.
         self._extended = {
             c.name: Values(
@@ -69,20 +71,25 @@ class Comparer:
         return left + swap_left * len(first.hashes), right + swap_right * len(first.hashes)
 
 
-def _index(values: pa.Array, frequencies: Frequencies) -> Values:
-    encoded = pc.fill_null(values, "").dictionary_encode()
-    distinct = encoded.dictionary
-    listed = pc.index_in(distinct, pa.array(list(frequencies.common), pa.string()))
-    # One holder is the record's own entity.
-    others = np.array(list(frequencies.common.values()), float) - 1
+def _index(
+    comparison: Comparison, features: Mapping[str, Feature], tables: Mapping[str, Frequencies]
+) -> Values:
+    encoded = pc.fill_null(features[comparison.name].values, "").dictionary_encode()
+    distinct, rows = encoded.dictionary, encoded.indices.to_numpy()
+    frequency = _chances(distinct, comparison.frequencies)[rows]
+    if comparison.partner:
+        # A common surname is no rarity for standing in the first name's column, least of all on its own.
+        misplaced = np.where(as_mask(features[comparison.partner].values.is_null()), 0.5, 0.05)
+        frequency = np.maximum(frequency, misplaced * _chances(distinct, tables[comparison.partner])[rows])
+    text, lengths = distinct.to_numpy(zero_copy_only=False), pc.utf8_length(distinct).to_numpy()
+    return Values(text[rows], hash_strings(distinct)[rows], lengths[rows], frequency)
+
+
+def _chances(values: pa.Array, frequencies: Frequencies) -> np.ndarray:
+    listed = pc.index_in(values, pa.array(list(frequencies.common), pa.string()))
+    others = np.array(list(frequencies.common.values()), float) - 1  # one holder is the record's own entity
     chances = np.append(np.maximum(others / frequencies.entities, frequencies.rare), frequencies.rare)
-    columns = (
-        distinct.to_numpy(zero_copy_only=False),
-        hash_strings(distinct),
-        pc.utf8_length(distinct).to_numpy(),
-        chances[pc.fill_null(listed, -1).to_numpy()],
-    )
-    return Values(*(column[encoded.indices.to_numpy()] for column in columns))
+    return chances[pc.fill_null(listed, -1).to_numpy()]
 
 
 def _find_swaps(first: Values, second: Values, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -52,7 +52,7 @@ def neighbour_pairs(
 
 def find_dependence(model: Model, outcomes: Outcomes, sorted_by: np.ndarray) -> Model:
     """The model with each feature discounted by the finer feature that explains it best."""
-    strangers = 1 / weigh(model, outcomes).total
+    strangers = 1 / weigh(_with_names_independent(model), outcomes).total
     comparisons = []
     for row, comparison in enumerate(model.comparisons):
         ratio = own_ratio(comparison, outcomes.levels[row], outcomes.frequency[row])
@@ -65,6 +65,15 @@ def find_dependence(model: Model, outcomes: Outcomes, sorted_by: np.ndarray) -> 
             if gain > best_gain:
                 best_gain, update = gain, {"implied_by": finer.name, "implied_share": shares}
         comparisons.append(comparison.model_copy(update=update))
+    return model.model_copy(update={"comparisons": tuple(comparisons)})
+
+
+def _with_names_independent(model: Model) -> Model:
+    """Discounting a name makes matches look like strangers who share it, which would discount it further."""
+    comparisons = [
+        c if c.kind in (*HOME_KINDS, "category") else c.model_copy(update={"implied_by": None})
+        for c in model.comparisons
+    ]
     return model.model_copy(update={"comparisons": tuple(comparisons)})
 
 

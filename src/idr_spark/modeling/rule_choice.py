@@ -22,7 +22,6 @@ _PARTS: dict[Kind, tuple[Part, ...]] = {
 _MAX_FEATURES = 14  # the number of possible rules grows with the cube of this
 _IMAGINED_MATCHES = 3_000
 _KEY_COST = 1.5  # shuffling a record once more costs about as much as scoring this many pairs
-_SMALLEST_GAIN = 0.0002
 _CHEAP = 1.0  # pairs per record; a rule below this is not worth narrowing
 
 
@@ -41,7 +40,7 @@ class RuleChooser:
         return sum(self._prices[rule][0] for rule in rules)
 
     def choose(
-        self, budget: float, limit: int, matches: np.ndarray | None = None
+        self, budget: float, limit: int, smallest_gain: float, matches: np.ndarray | None = None
     ) -> tuple[BlockingRule, ...]:
         """Greedy set cover. `matches` has a row per part: whether each known match agrees on it."""
         agreement, worth = self._targets(matches)
@@ -56,11 +55,11 @@ class RuleChooser:
             left = budget - costs[chosen].sum()
             gains = np.einsum("rp,p->r", covers, worth) * reach * (costs <= left)
             gains[chosen] = 0
-            if gains.max() < _SMALLEST_GAIN:
+            if gains.max() < smallest_gain:
                 break
             # A rule uses up one of the remaining places as well as its pairs.
             place = max(_KEY_COST, left / (limit - len(chosen)))
-            chosen.append(int(np.argmax(np.where(gains >= _SMALLEST_GAIN, gains / (costs + place), 0))))
+            chosen.append(int(np.argmax(np.where(gains >= smallest_gain, gains / (costs + place), 0))))
             worth = worth * np.where(covers[chosen[-1]], 1 - reach[chosen[-1]], 1)
             covers, worth = covers[:, worth > 0], worth[worth > 0]
         return tuple(rules[index] for index in chosen)
@@ -80,7 +79,7 @@ class RuleChooser:
                     dear.add(rule)
 
     def _price(self, rule: BlockingRule) -> tuple[float, float]:
-        """Pairs per record, and the share of keyed records in blocks that are small enough (-1: none keyed)."""
+        """Pairs per record, and the share of keyed records whose block is small enough (-1: none)."""
         keys = rule_keys(rule, self._hashes)
         _, sizes = block_bounds(np.sort(keys[keys != 0]))
         if not len(sizes):

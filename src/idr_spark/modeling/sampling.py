@@ -33,6 +33,14 @@ class TrainingData(Protocol):
 
 
 @dataclass(frozen=True)
+class Sample:
+    """The features of a uniform sample of the records."""
+
+    features: Mapping[str, Feature]
+    size: int
+
+
+@dataclass(frozen=True)
 class Candidates:
     """Pairs of rows of a sample, each standing for `weight` pairs of the whole input."""
 
@@ -41,22 +49,23 @@ class Candidates:
     right: np.ndarray
     weight: np.ndarray
 
+    def where(self, keep: np.ndarray) -> "Candidates":
+        return Candidates(self.features, self.left[keep], self.right[keep], self.weight[keep])
+
 
 def in_canonical_order(records: pa.Table) -> pa.Table:
     """The rows in an order that looks random and depends on their values alone."""
     return records.take(np.argsort(hash_rows(records), kind="stable"))
 
 
-def candidates_within(model: Model, features: Mapping[str, Feature], count: int) -> Candidates:
-    left, right = _pairs(key_matrix(model, features, count), model.max_block_size)
-    return Candidates(features, left, right, np.ones(len(left)))
+def candidates_within(model: Model, sample: Sample) -> Candidates:
+    left, right = _pairs(key_matrix(model, sample.features, sample.size), model.max_block_size)
+    return Candidates(sample.features, left, right, np.ones(len(left)))
 
 
-def sample_candidates(
-    model: Model, data: TrainingData, uniform: Mapping[str, Feature], count: int, limit: int
-) -> Candidates:
+def sample_candidates(model: Model, data: TrainingData, uniform: Sample, limit: int) -> Candidates:
     """Candidates from whole blocks, since a uniform sample seldom holds both records of a match."""
-    lottery = _BlockLottery(model, _oversized_keys(model, key_matrix(model, uniform, count)))
+    lottery = _BlockLottery(model, _oversized_keys(model, key_matrix(model, uniform.features, uniform.size)))
     records = in_canonical_order(data.smallest(lottery, limit).select(list(model.fields)))
     features = derive_features(model.fields, records)
     tickets = lottery.tickets(features, records.num_rows)
