@@ -46,9 +46,7 @@ def main() -> None:
     parser.add_argument("--weights", action="store_true", help="print each model's summary")
     arguments = parser.parse_args()
     pa.set_cpu_count(1)
-    print(
-        f"{'set':26}{'rows':>9}{'precision':>10}{'recall':>8}{'F1':>8}{'links':>9}{'pairs/row':>10}{'CPU s':>7}"
-    )
+    print("set                            rows precision  recall      F1    links pairs/row  CPU s")
     for name, table in labelled_sets(arguments.folder, arguments.only, arguments.rows):
         start = time.process_time()
         result = resolve(table, model_quality=arguments.quality, model_passes=arguments.passes)

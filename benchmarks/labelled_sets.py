@@ -27,12 +27,14 @@ class Language:
 ENGLISH = Language(
     "James Mary John Sarah Robert Linda Michael Emma David Susan Daniel Olivia Thomas Karen Paul Laura",
     "Smith Johnson Brown Taylor Wilson Davies Evans Walker Wright Clark",
-    "al an ber by car den don el er ford gar ham in kel ley lin mar mor nor ol per ris ro sel son ta ton vin wes wood",
+    "al an ber by car den don el er ford gar ham in kel ley lin mar mor nor ol per ris ro "
+    "sel son ta ton vin wes wood",
 )
 GERMAN = Language(
     "Jürgen Ursula Stefan Monika Jörg Petra Andreas Sabine Lukas Käthe",
     "Müller Schmidt Schneider Fischer Weber Schäfer Groß Köhler",
-    "bach berg brand dorf eck feld gär hau hein hof kel kö lin mann mey ner rich ro schu sen stein ter wal wig zim",
+    "bach berg brand dorf eck feld gär hau hein hof kel kö lin mann mey ner rich ro "
+    "schu sen stein ter wal wig zim",
     "{name}{kind} {number}",
     "straße weg allee platz",
     "%d.%m.%Y",
@@ -79,6 +81,7 @@ class Recipe:
     housemates: float = 0.1  # the chance that a person joins the previous one's household
     noise: float = 0.12  # the chance of an error in each value of a copy
     moved: float = 0.08
+    communities: int = 1  # each has names and cities of its own, so that these go together
     seed: int = 1
 
 
@@ -87,10 +90,11 @@ class _World:
 
     def __init__(self, recipe: Recipe) -> None:
         self.random, self.language = random.Random(recipe.seed), recipe.language
+        self.communities, self.community = recipe.communities, 0
         self.given = self._pool(self.language.given.split(), 1_500)
         self.family = self._pool(self.language.family.split(), 0 if self.language is CHINESE else 20_000)
         self.street, self.city = self._pool([], 3_000), self._pool([], 300)
-        self.domain = self._pool(["mail", "post", "inbox"], 0)
+        self.employer = self._pool([], 200)
 
     def word(self) -> str:
         count = self.random.choice(self.language.word_syllables)
@@ -98,8 +102,9 @@ class _World:
 
     def _pool(self, common: list[str], invented: int) -> Callable[[], str]:
         words = common + [self.word() for _ in range(invented)]
-        weights = list(accumulate(1 / (rank + 8) for rank in range(len(words))))
-        return lambda: self.random.choices(words, cum_weights=weights)[0]
+        shares = [words[start :: self.communities] for start in range(self.communities)]
+        weights = [list(accumulate(1 / (rank + 8) for rank in range(len(share)))) for share in shares]
+        return lambda: self.random.choices(shares[self.community], cum_weights=weights[self.community])[0]
 
     def home(self) -> Row:
         city, kind = self.city(), self.random.choice(self.language.street_kinds.split())
@@ -113,23 +118,26 @@ class _World:
         }
 
     def entity(self, housemate: Row | None) -> Row:
-        first, last = self.given(), self.family()
+        self.community = self.random.randrange(self.communities)
+        first, last, employer = self.given(), self.family(), self.employer()
         born = date(1940, 1, 1) + timedelta(self.random.randrange(24_000))
         row = self.home()
         if housemate:
             last = housemate["last_name"] if self.random.random() < 0.85 else last
             shared = ["address", "city", "postcode"] + ["phone"] * (self.random.random() < 0.5)
             row |= {name: housemate[name] for name in shared}
+        domain = self.random.choice(["mail", "post", "inbox"])
         mailbox = self.random.choice([f"{first}.{last}", f"{first[0]}{last}", self.word()]).lower()
-        email = unicodedata.normalize(
-            "NFKC", f"{mailbox}{self.random.randrange(1000)}@{self.domain()}.example"
-        )
+        email = unicodedata.normalize("NFKC", f"{mailbox}{self.random.randrange(1000)}@{domain}.example")
         brand = self.random.choice([self.word(), self.family(), f"{self.word()} {self.word()}"])
         trade, form = self.random.choice(_TRADES.split(",")), self.random.choice(["Limited", "Inc.", "LLC"])
         return row | {
             "first_name": first,
             "last_name": last,
             "dob": born.strftime(self.language.date_format),
+            **{"year": str(born.year), "month": str(born.month), "day": str(born.day)},
+            "employer": employer,
+            "work_phone": f"020 {int.from_bytes(employer.encode()) % 9_999_991:07}",
             "gender": "FM"[sum(first.encode()) % 2],
             "email": housemate["email"] if housemate and self.random.random() < 0.15 else email,
             "company": f"{brand} {trade} {form}",
@@ -147,10 +155,23 @@ class _World:
             name: self._damage(v) if self.random.random() < recipe.noise * 2 else v for name, v in row.items()
         }
 
+    def transaction(self) -> Row:
+        """Columns that describe the record and say nothing of the entity."""
+        store = self.random.randrange(30)
+        return {
+            "store": f"S{store}",
+            "store_city": f"Town {store // 2}",
+            "cashier": f"{store}-{self.random.randrange(4)}",
+            "order_date": str(date(2024, 1, 1) + timedelta(self.random.randrange(365))),
+            "order_id": f"A{self.random.randrange(10**7):07}",
+            "amount": f"{self.random.expovariate(1 / 50):.2f}",
+            "channel": self.random.choice(["web", "shop", "app"]),
+        }
+
     def _damage(self, value: str) -> str | None:
         """Half of the time a typing error; otherwise a blank or another way of writing the value."""
         at, luck = self.random.randrange(len(value)), self.random.random()
-        if luck < 0.25 or len(value) < 2:
+        if luck < 0.25:
             return None
         if luck < 0.5:
             for long, short in _SHORT_FORMS.items():
@@ -159,7 +180,7 @@ class _World:
         if luck < 0.7:
             return value[:at] + self.random.choice(value) + value[at + 1 :]
         if luck < 0.85:
-            return value[:at] + value[at + 1 :]
+            return value[:at] + value[at + 1 :] or None
         return value[:at] + value[at : at + 2][::-1] + value[at + 2 :]
 
 
@@ -174,7 +195,7 @@ def generate(recipe: Recipe) -> pa.Table:
             name = recipe.language.full_name.format(
                 first=row["first_name"] or "", last=row["last_name"] or ""
             )
-            row = row | {"name": name.strip()}
+            row = row | {"name": name.strip()} | world.transaction()
             rows.append((label, *(row[column] for column in recipe.columns)))
     rows = rows[: recipe.rows]
     world.random.shuffle(rows)
@@ -185,6 +206,7 @@ def generate(recipe: Recipe) -> pa.Table:
 
 _BASE = Recipe()
 _POSTAL = ("first_name", "last_name", "dob", "address", "postcode", "city")
+_ORDER = ("store", "store_city", "cashier", "order_date", "order_id", "amount", "channel")
 RECIPES = {
     "people": _BASE,
     "500_rows": replace(_BASE, rows=500),
@@ -199,6 +221,18 @@ RECIPES = {
     "name_email": replace(_BASE, columns=("name", "email")),
     "name_city": replace(_BASE, columns=("first_name", "last_name", "city")),
     "name_city_no_duplicates": replace(_BASE, columns=("first_name", "last_name", "city"), duplicated=0),
+    "communities_no_duplicates": replace(
+        _BASE, columns=("first_name", "last_name", "city"), communities=12, duplicated=0
+    ),
+    "date_in_parts": Recipe(
+        columns=("first_name", "last_name", "year", "month", "day"),
+        headers=("fname_1", "lname_1", "a", "b", "c"),
+        language=GERMAN,
+        duplicated=0.1,
+        most_copies=1,
+    ),
+    "colleagues": replace(_BASE, columns=("name", "employer", "work_phone", "email")),
+    "orders": replace(_BASE, columns=("name", "email", "postcode", *_ORDER)),
     "unnamed_columns": replace(_BASE, headers=tuple(f"c{number}" for number in range(len(PEOPLE)))),
     "german": Recipe(
         columns=_POSTAL, headers=("Vorname", "Name", "Geburtsdatum", "Straße", "PLZ", "Ort"), language=GERMAN

@@ -18,6 +18,7 @@ _STANDARD_NAMES: dict[Role, str] = {
     "phone": "phone_raw",
     "first_name": "first_name",
     "last_name": "last_name",
+    "full_name": "full_name",
 }
 TIME_ATTRIBUTE = "record_updated_at"
 # Two columns of one of these roles may hold quite different things, so the role alone does not line them up.

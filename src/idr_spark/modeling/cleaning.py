@@ -13,9 +13,9 @@ MAX_LENGTH = 120  # bounds the cost of a string distance
 NULL = pa.scalar(None, pa.string())
 
 
-def clean(role: Role, raw: pa.Array) -> pa.Array:
+def clean(role: Role, raw: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Clean a column as its role demands, each distinct value once."""
-    encoded = raw.cast(pa.string()).dictionary_encode()
+    encoded = as_array(raw).cast(pa.string()).dictionary_encode()
     cleaned = _CLEANERS.get(role, _words)(_fold(encoded.dictionary))
     return blank_to_null(cleaned).take(encoded.indices)
 
@@ -24,8 +24,17 @@ def replace(values: pa.Array, pattern: str, replacement: str = "") -> pa.Array:
     return pc.replace_substring_regex(values, pattern, replacement)
 
 
+def is_impossible_date(dates: pa.Array) -> np.ndarray:
+    """Which cleaned dates no calendar has."""
+    return as_mask(pc.invert(pc.match_substring_regex(dates, vocabulary.CALENDAR_DATE)))
+
+
 def blank_to_null(values: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(values, ""), NULL, values)
+
+
+def as_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
 def as_mask(condition: pa.Array) -> np.ndarray:
@@ -44,6 +53,8 @@ def keep_tokens(tokens: pa.ListArray, keep: np.ndarray, flat: pa.Array | None = 
 def _fold(values: pa.Array) -> pa.Array:
     """Lower case without accents. Marks that carry meaning in other scripts stay."""
     values = pc.utf8_trim_whitespace(pc.utf8_slice_codeunits(values, 0, MAX_LENGTH))
+    # Written so, these are exported nulls, while Na and Nan are names.
+    values = pc.if_else(pc.is_in(values, pa.array(["NA", "NaN", "nan", "NaT"])), NULL, values)
     accented = pc.invert(pc.string_is_ascii(values))
     if pc.any(accented).as_py():
         plain = pc.utf8_lower(pc.utf8_normalize(values.filter(accented), "NFKD"))
@@ -107,7 +118,7 @@ def _email(values: pa.Array) -> pa.Array:
 
 def _date(values: pa.Array) -> pa.Array:
     """Eight digits, year first. A year-last date is read day first unless that is impossible."""
-    values = replace(values, r"[t ]\d\d?:\d\d.*$|\.0$")
+    values = replace(values, r"[t ]\d\d?:\d\d.*$|\.0\b")
     if pc.any(pc.match_substring_regex(values, "[a-z]{3}")).as_py():
         for number, month in enumerate(vocabulary.MONTHS, start=1):
             values = replace(values, rf"^(?:{month})[a-z]*\W+(\d\d?)[a-z]*\W+", rf"\1-{number}-")
@@ -118,8 +129,8 @@ def _date(values: pa.Array) -> pa.Array:
     values = pc.replace_substring(values, "-", "")
     values = replace(values, r"^([0-3]\d)([0-3]\d)((?:19|20)(?:3[2-9]|[4-9]\d))$", r"\3\2\1")
     values = replace(values, r"^(\d{4})(1[3-9]|2\d|3[01])(0[1-9]|1[0-2])$", r"\1\3\2")
-    real = pc.match_substring_regex(values, vocabulary.CALENDAR_DATE)
-    return _null_if(pc.if_else(real, values, NULL), r"^(0000|0001|9999|19000101)")
+    dated = pc.match_substring_regex(values, r"^((1[5-9]|20)\d\d|\d{8})$")
+    return _null_if(pc.if_else(dated, values, NULL), r"^(0000|0001|9999|19000101)")
 
 
 def _number(values: pa.Array) -> pa.Array:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idr_spark.modeling.cleaning import as_mask
+from idr_spark.modeling.cleaning import as_mask, is_impossible_date
 from idr_spark.modeling.features import Feature
 from idr_spark.modeling.hashing import hash_strings
 from idr_spark.modeling.levels import Level, grade
@@ -22,6 +22,7 @@ class Values(NamedTuple):
     hashes: np.ndarray  # 0 where the value is missing
     lengths: np.ndarray
     frequency: np.ndarray
+    impossible: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def _index(
         misplaced = np.where(as_mask(features[comparison.partner].values.is_null()), 0.5, 0.05)
         frequency = np.maximum(frequency, misplaced * _chances(distinct, tables[comparison.partner])[rows])
     text, lengths = distinct.to_numpy(zero_copy_only=False), pc.utf8_length(distinct).to_numpy()
-    return Values(text[rows], hash_strings(distinct)[rows], lengths[rows], frequency)
+    impossible = is_impossible_date(distinct) if comparison.kind == "date" else np.zeros(len(distinct), bool)
+    return Values(text[rows], hash_strings(distinct)[rows], lengths[rows], frequency, impossible[rows])
 
 
 def _chances(values: pa.Array, frequencies: Frequencies) -> np.ndarray:
@@ -114,13 +116,21 @@ def _levels(comparison: Comparison, values: Values, left: np.ndarray, right: np.
     present = (left_hashes != 0) & (right_hashes != 0)
     levels = present.astype(np.int8) * np.int8(Level.EXACT)
     unequal = np.flatnonzero(present & (left_hashes != right_hashes))
-    if comparison.exact_only:
-        levels[unequal] = Level.DIFFERENT
-        return levels
-    # A fixed order of the two sides makes every measure symmetric.
-    in_order = left_hashes[unequal] < right_hashes[unequal]
-    one = np.where(in_order, left[unequal], right[unequal])
-    other = np.where(in_order, right[unequal], left[unequal])
-    lengths = np.stack([values.lengths[one], values.lengths[other]])
-    levels[unequal] = grade(comparison.kind, values.text[one], values.text[other], lengths)
+    graded = (
+        Level.DIFFERENT
+        if comparison.exact_only
+        else _grade(comparison, values, left[unequal], right[unequal])
+    )
+    levels[unequal] = graded
+    if comparison.kind == "date":
+        # An impossible date counts as missing, unless one slip of the finger explains it.
+        levels[(values.impossible[left] | values.impossible[right]) & (levels != Level.TYPO)] = Level.MISSING
     return levels
+
+
+def _grade(comparison: Comparison, values: Values, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    # A fixed order of the two sides makes every measure symmetric.
+    in_order = values.hashes[left] < values.hashes[right]
+    one, other = np.where(in_order, left, right), np.where(in_order, right, left)
+    lengths = np.stack([values.lengths[one], values.lengths[other]])
+    return grade(comparison.kind, values.text[one], values.text[other], lengths)

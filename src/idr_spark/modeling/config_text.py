@@ -40,7 +40,8 @@ def _rules(proposal: Proposal) -> Iterator[str]:
         yield f"  - rule_id: {_scalar(kind.lower())}  # {_verdict(proposal.sharing[rule.name])}"
         yield f"    identifier_type: {_scalar(kind)}"
         yield f"    priority: {priority}"
-        yield f"    settings: {{canonicalize: {_CANONICALIZERS[rule.role]}, max_group_size: {_MAX_GROUP_SIZE}}}"
+        canonicalizer = _CANONICALIZERS[rule.role]
+        yield f"    settings: {{canonicalize: {canonicalizer}, max_group_size: {_MAX_GROUP_SIZE}}}"
 
 
 def _source(profile: SourceProfile, proposal: Proposal) -> Iterator[str]:
@@ -66,7 +67,8 @@ def _source(profile: SourceProfile, proposal: Proposal) -> Iterator[str]:
     for name, expression in mapped.items():
         yield f"      {_scalar(name)}: {_scalar(expression)}"
     if profile.left_out:
-        yield f"    # Left out as empty, constant, a row number or a time: {', '.join(map(_scalar, profile.left_out))}"
+        names = ", ".join(map(_scalar, profile.left_out))
+        yield f"    # Left out as empty, constant, a row number or a time: {names}"
 
 
 def _modeling(proposal: Proposal) -> Iterator[str]:

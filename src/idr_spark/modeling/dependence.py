@@ -1,6 +1,7 @@
 """Finding features that imply one another, so that the same fact does not count twice.
 
 Strangers with the same postcode share a city, and those with similar e-mail addresses share a name.
+More weakly, first names, last names and places go together in communities.
 """
 
 from collections.abc import Mapping
@@ -15,15 +16,16 @@ from idr_spark.modeling.levels import Level
 from idr_spark.modeling.model import Comparison, Model
 
 _NEIGHBOUR_PAIRS = 120_000
-_SMALLEST_SHARE = 0.05
+_SMALLEST_SHARE = 0.01
 _SMALLEST_GAIN = 15.0  # in log-likelihood; chance alone seldom reaches a third of this
 _PSEUDO_PAIRS = 5
 
 # Which kinds can imply a kind; one that is not listed can be implied by any.
 _IMPLIED_BY: dict[Kind, tuple[Kind, ...]] = {
     **dict.fromkeys(HOME_KINDS, (*HOME_KINDS, "phone", "text")),
-    "first_name": ("email", "text", "first_name"),
-    "last_name": ("email", "text", "last_name"),
+    "place": (*HOME_KINDS, "phone", "text", "first_name", "last_name"),
+    "first_name": ("email", "text", "first_name", "last_name"),
+    "last_name": ("email", "text", "first_name", "last_name", *HOME_KINDS),
     "middle_name": ("email", "first_name", "last_name"),
     "company": ("email", "text", "company"),
     "date": ("date", "id"),
@@ -56,7 +58,8 @@ def find_dependence(model: Model, outcomes: Outcomes, sorted_by: np.ndarray) -> 
     comparisons = []
     for row, comparison in enumerate(model.comparisons):
         ratio = own_ratio(comparison, outcomes.levels[row], outcomes.frequency[row])
-        best_gain, update = _SMALLEST_GAIN, {"implied_by": None, "implied_share": {}}
+        best_gain = _SMALLEST_GAIN
+        update: dict[str, object] = {"implied_by": None, "implied_share": {}}
         for finer_row, finer in enumerate(model.comparisons):
             if not _can_imply(finer, comparison):
                 continue

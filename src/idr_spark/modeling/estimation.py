@@ -105,11 +105,13 @@ def _updated_m(
 ) -> dict[str, float]:
     start = starting_m(comparison.kind, comparison.exact_only)
     mass = {name: float(counts[Level[name.upper()]]) + pseudo * start[name] for name in start}
-    if comparison.kind == naming_kind(kinds):
+    if comparison.kind in (naming_kind(kinds), "last_name"):
         alike = sum(mass.values()) - mass["different"]
         mass["different"] = min(mass["different"], alike * _MAX_NAME_CHANGES / (1 - _MAX_NAME_CHANGES))
     total = sum(mass.values())
-    return {name: value / total for name, value in mass.items()}
+    m = {name: value / total for name, value in mass.items()}
+    # Where hardly any pair disagrees so far, the starting value would make disagreement count for a match.
+    return m | {"different": min(m["different"], comparison.u["different"])}
 
 
 def _updated_share(

@@ -6,7 +6,7 @@ first and last name and otherwise gives only its other words, so that no name co
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,9 @@ from idr_spark.config.modeling import Role
 from idr_spark.modeling.cleaning import as_mask, blank_to_null, clean, keep_tokens, replace
 
 Kind = Role | Literal["middle_name", "house_number"]
-Records = pa.Table | pa.RecordBatch
+Records: TypeAlias = pa.Table | pa.RecordBatch
 
-HOME_KINDS = ("address", "house_number", "postcode", "place")
+HOME_KINDS: tuple[Kind, ...] = ("address", "house_number", "postcode", "place")
 
 # Chinese and Korean names are written without a space, the one-syllable family name first.
 _UNSPACED_NAME = r"^(\p{Han}|[\x{1100}-\x{115f}][\x{1160}-\x{11ff}]+)([\p{Han}\p{Hangul}]+)$"
@@ -34,14 +34,18 @@ class Feature:
 def derive_features(fields: Mapping[str, Role], records: Records) -> dict[str, Feature]:
     """Every feature of the records, by name."""
     features: dict[str, Feature] = {}
-    for field, role in sorted(fields.items()):
+    # Of several fields with one role, the one that is named after it leads.
+    ordered = sorted(fields, key=lambda field: (field != fields[field], field))
+    for field in ordered:
+        role = fields[field]
         values = clean(role, _column(records, field))
         if role == "address":
             features |= _address_parts(field, values)
         else:
             features[field] = Feature(field, role, values)
-    for field in sorted(field for field, role in fields.items() if role == "full_name"):
-        _spread_full_name(features, features.pop(field))
+    for field in ordered:
+        if fields[field] == "full_name":
+            _spread_full_name(features, features.pop(field))
     return features
 
 
@@ -56,11 +60,10 @@ def find_partners(kinds: Mapping[str, Kind]) -> dict[str, str]:
     return {one: other for couple in couples for one, other in (couple, couple[::-1])}
 
 
-def _column(records: Records, field: str) -> pa.Array:
+def _column(records: Records, field: str) -> pa.Array | pa.ChunkedArray:
     if field not in records.schema.names:
         return pa.nulls(records.num_rows, pa.string())
-    column = records[field]
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return records[field]
 
 
 def _address_parts(field: str, values: pa.Array) -> dict[str, Feature]:

@@ -67,8 +67,8 @@ class Trainer:
         strangers = entities[self._random[0]] != entities[self._random[1]]
         comparisons = []
         for comparison, levels in zip(model.comparisons, self._random_levels, strict=True):
-            values = self._sample.features[comparison.name].values
-            frequencies, agreement = count_frequencies(values, entities, model.records)
+            feature = self._sample.features[comparison.name]
+            frequencies, agreement = count_frequencies(feature, entities, model.records)
             u = chance_of_levels(comparison, levels[strangers], agreement)
             comparisons.append(comparison.model_copy(update={"frequencies": frequencies, "u": u}))
         return model.model_copy(update={"comparisons": tuple(comparisons)})

@@ -25,7 +25,7 @@ def propose(sources: Sequence[SourceSample], ignored: Iterable[str] = ()) -> Pro
     ignored = list(ignored)
     _check_ignored(sources, ignored)
     unwanted = {name.casefold() for name in ignored}
-    profiles = [profile_source(source, unwanted, join_addresses=len(sources) > 1) for source in sources]
+    profiles = [profile_source(source, unwanted, join_parts=len(sources) > 1) for source in sources]
     attributes = align(profiles)
     test = SharingTest({a.name: a.role for a in attributes}, stacked(attributes, profiles))
     sharing = {a.name: test.of(a.name) for a in attributes if a.role in ("id", "email", "phone")}

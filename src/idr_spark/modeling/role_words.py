@@ -15,7 +15,7 @@ KEY = r"id\b|\bkey\b|\bpk\b|\bref\b|\bno\b|nr\b|num|\bcode\b|index|\brow\b|но�
 # Numbers that are issued to one person or business.
 PERSONAL_ID = (
     r"\b(ssn|sin|nino|nhs|dni|nie|nif|cpf|cnpj|bsn|pesel|ein|tin|vat|abn|duns|siret|siren|lei|инн|снилс)\b"
-    r"|soc(ial)? ?sec|passport|national ?id|tax ?(id|n)|loyalty|member"
+    r"|soc(ial)? ?sec|passport|national ?id|tax ?(id|n)|(loyalty|member)(ship)? ?(id|n[our]|card)"
 )
 
 # The first pattern that matches decides, so the specific come before the general.
@@ -28,7 +28,7 @@ NAME_HINTS: list[tuple[str, Role]] = [
     (r"gender|\bsex[eo]?\b|geschlecht|genero|\bпол\b|性别|性別|title|salutation|anrede|suffix", "category"),
     (r"(user|file|host|domain|product|screen) ?name|login|\bip\b|\burl\b|website", "text"),
     (
-        r"city|town|suburb|state|county|country|provin|region|district|locali|place|stadt|\b(wohn|geburts)?ort\b"
+        r"\bcity|town|suburb|\bstate\b|county|country|provin|region|district|locali|place|stadt|\b(wohn|geburts)?ort\b"
         r"|\bland\b|ville|\bpays\b|ciudad|cidade|citta|comune|municip|\bpais\b|plaats|miasto|город|城市|市区|都道",
         "place",
     ),
@@ -38,37 +38,49 @@ NAME_HINTS: list[tuple[str, Role]] = [
         "address",
     ),
     (
-        r"compan|business|organi[sz]|\borg\b|employer|firm|vendor|supplier|merchant|unternehm|entrepr|societ"
+        r"compan|business|organi[sz]|\borg\b|employer|\bfirm|vendor|supplier|merchant|unternehm|entrepr|societ"
         r"|raison|razon|empresa|azienda|bedrijf|(legal|trading|account) name|компани|организац|会社|公司",
         "company",
     ),
     (r"full ?name|\band\b.*name|complet|фио|姓名|氏名", "full_name"),
     (
-        r"(first|given|fore|middle|nick|christian) ?n(ame|m)|^(first|given|f ?name)$|vorname|prenom|voornaam"
+        r"(first|given|fore|middle|nick|christian) ?n(ame|m)|^(first|given)$|\bf ?name|vorname|prenom|voornaam"
         r"|fornamn|fornavn|primeiro|\bimie\b|\bимя\b|отчество|^名$",
         "first_name",
     ),
     (
-        r"(last|sur|family|maiden) ?n(ame|m)|^(last|family|l ?name)$|nachname|famil|apellido|cognome|sobrenome"
+        r"(last|sur|family|maiden) ?n(ame|m)|^(last|family)$|\b[ls] ?name|nachname|famil|apellido|cognome|sobrenome"
         r"|apelido|achternaam|efternamn|etternavn|nazwisko|фамилия|^姓$",
         "last_name",
     ),
-    (r"name|\b(nom|nome|nombres?|naam|namn|navn)\b|名前", "full_name"),
+    (
+        r"(^|customer|client|contact|person|patient|member|display|cust|kunden) ?name"
+        r"|^(nom|nome|nombres?|naam|namn|navn)\b|名前",
+        "full_name",
+    ),
 ]
+
+# Words that are common in the names of businesses and absent from those of people.
+TRADE = (
+    r"&|\b(the|of|and|cafe|restaurante?|grill|bar|bistro|kitchen|hotel|shop|store|market|services?|group|bank"
+    r"|cent(er|re)|school|academy|clinic|consulting|solutions|systems|holdings)\b|公司|会社"
+)
 
 GIVEN_NAMES = """
 james john robert michael william david richard joseph thomas charles daniel matthew mark paul andrew george
-peter jack harry oliver joshua samuel benjamin henry edward mary patricia jennifer linda elizabeth barbara susan
-jessica sarah karen lisa emily emma olivia sophie chloe amelia hannah laura anna maria julia alice charlotte
-hans klaus jurgen stefan andreas wolfgang lukas ursula monika petra sabine jean pierre michel philippe nicolas
-marie nathalie isabelle camille jose juan antonio manuel francisco carlos luis javier miguel pedro joao carmen
-ana lucia isabel giuseppe giovanni marco francesco luca giulia francesca jan piotr lars erik mohammed muhammad
-ahmed ali fatima omar raj amit priya rahul александр сергеи дмитрии андреи алексеи иван елена ольга анна мария
+peter jack harry oliver joshua samuel benjamin henry edward mary patricia jennifer linda elizabeth barbara
+susan jessica sarah karen lisa emily emma olivia sophie chloe amelia hannah laura anna maria julia alice
+charlotte hans klaus jurgen stefan andreas wolfgang lukas ursula monika petra sabine jean pierre michel
+philippe nicolas marie nathalie isabelle camille jose juan antonio manuel francisco carlos luis javier
+miguel pedro joao carmen ana lucia isabel giuseppe giovanni marco francesco luca giulia francesca jan piotr
+lars erik mohammed muhammad ahmed ali fatima omar raj amit priya rahul александр сергеи дмитрии андреи
+алексеи иван елена ольга анна мария
 """
 FAMILY_NAMES = """
-smith johnson williams brown jones miller davis wilson anderson taylor moore jackson white harris clark walker
-thompson robinson wright evans green hall muller schmidt schneider fischer weber meyer wagner becker bernard
-dubois durand petit moreau garcia rodriguez martinez hernandez lopez gonzalez perez sanchez fernandez silva
-santos oliveira rossi russo ferrari bianchi jansen nowak kowalski andersson hansen wang li zhang chen kim park
-nguyen singh kumar patel khan sato suzuki иванов иванова смирнов смирнова кузнецов попов петров
+smith johnson williams brown jones miller davis wilson anderson taylor moore jackson white harris clark
+walker thompson robinson wright evans green hall muller schmidt schneider fischer weber meyer wagner becker
+bernard dubois durand petit moreau garcia rodriguez martinez hernandez lopez gonzalez perez sanchez
+fernandez silva santos oliveira rossi russo ferrari bianchi jansen nowak kowalski andersson hansen wang li
+zhang chen kim park nguyen singh kumar patel khan sato suzuki иванов иванова смирнов смирнова кузнецов попов
+петров
 """

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from idr_spark.config.modeling import Role
 from idr_spark.modeling import role_words, vocabulary
-from idr_spark.modeling.cleaning import clean, replace
+from idr_spark.modeling.cleaning import as_array, clean, replace
 
 _JUDGED_VALUES = 5_000
 _MAX_CATEGORIES = 12
@@ -34,9 +34,9 @@ def is_named(name: str, pattern: str) -> bool:
     return re.search(pattern, plain_name(name)) is not None
 
 
-def filled_values(column: pa.ChunkedArray) -> pa.Array:
+def filled_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Some of the column's values, trimmed, without blanks and placeholders."""
-    values = pc.utf8_trim_whitespace(column.combine_chunks().cast(pa.string()).drop_null())
+    values = pc.utf8_trim_whitespace(as_array(column).cast(pa.string()).drop_null())
     values = values[:: max(len(values) // _JUDGED_VALUES, 1)]
     return values.filter(clean("text", values).is_valid())
 
@@ -61,11 +61,17 @@ def _role(name: str, values: pa.Array) -> Role:
     has_digits = share_matching(values, r"\d") > 0.5
     if share_matching(values, r"^[^@\s]+@[^@\s]+$") > 0.6:
         return "email"
-    if _is_date_part(name, values):
+    if _is_date_part(name, values) or (hint is None and calendar_unit(values)):
         return "date_part"
     if hint not in ("id", "phone", "postcode") and _is_date(name, values):
         return "date"
-    if distinct <= min(_MAX_CATEGORIES, len(values) / 10) and hint != "place":
+    if distinct <= min(_MAX_CATEGORIES, len(values) / 10) and hint in (
+        None,
+        "category",
+        "email",
+        "phone",
+        "text",
+    ):
         return "category"
     if hint in _NAME_ROLES:
         return _coded_role(values) if has_digits else _name_role(hint, values)
@@ -80,7 +86,7 @@ def _share_valid(role: Role, values: pa.Array) -> float:
 
 def _is_date(name: str, values: pa.Array) -> bool:
     dates = clean("date", values).drop_null()
-    whole = share_matching(dates, r"^(1\d|20)\d{6}$") * len(dates) / len(values)
+    whole = share_matching(dates, r"^(1\d|20)\d\d(0\d|1[0-2])[0-3]\d$") * len(dates) / len(values)
     return whole > (0.3 if is_named(name, role_words.BIRTH) else 0.7)
 
 
@@ -89,12 +95,26 @@ def _is_date_part(name: str, values: pa.Array) -> bool:
     return is_named(name, parts) and share_matching(values, r"^\d{1,4}(\.0)?$") > 0.9
 
 
+def calendar_unit(values: pa.Array) -> str | None:
+    """`year`, `month` or `day`, if the values range over one."""
+    if share_matching(values, r"^(1[89]|20)\d\d(\.0)?$") > 0.95:
+        return "year"
+    if share_matching(values, r"^(0?[1-9]|1[0-2])(\.0)?$") > 0.95:
+        return "month" if share_matching(values, r"^1[0-2]") > 0.15 else None
+    if share_matching(values, r"^(0?[1-9]|[12]\d|3[01])(\.0)?$") > 0.95:
+        return "day" if share_matching(values, r"^[23]\d") > 0.25 else None
+    return None
+
+
 def _name_role(hint: Role, values: pa.Array) -> Role:
-    if hint != "full_name":
-        return hint
-    if _share_of_words(values, vocabulary.LEGAL_FORMS[3:], "last") > 0.15:
-        return "company"
-    return "full_name"
+    """A column that is just called `name` may hold people or businesses."""
+    return "company" if hint == "full_name" and _is_business(values) else hint
+
+
+def _is_business(values: pa.Array) -> bool:
+    if _share_of_words(values, vocabulary.LEGAL_FORMS[3:], "last") > 0.15 and _is_spaced(values):
+        return True
+    return share_matching(values, role_words.TRADE) > 0.12
 
 
 def _coded_role(values: pa.Array) -> Role:
@@ -110,7 +130,7 @@ def _coded_role(values: pa.Array) -> Role:
 
 def _worded_role(values: pa.Array) -> Role:
     given, family = role_words.GIVEN_NAMES.split(), role_words.FAMILY_NAMES.split()
-    if _share_of_words(values, vocabulary.LEGAL_FORMS[3:], "last") > 0.15 and _is_spaced(values):
+    if _is_business(values) and pc.count_distinct(values).as_py() > len(values) / 5:
         return "company"
     as_given, as_family = _share_of_words(values, given, "first"), _share_of_words(values, family, "first")
     if max(as_given, as_family) < 0.04:
@@ -132,7 +152,7 @@ def _share_of_words(values: pa.Array, words: list[str], position: str) -> float:
 
 
 def _complete_names(roles: dict[str, Role], columns: dict[str, pa.Array]) -> dict[str, Role]:
-    """Beside a first name a bare `Name` or `nom` is the last name; beside a last name `nombre` is the first."""
+    """Beside a first name, `Name` or `nom` is the last name; beside a last name, `nombre` is the first."""
     present = set(roles.values()) & {"first_name", "last_name"}
     bare = [name for name, role in roles.items() if role == "full_name"]
     if len(present) != 1 or not bare:

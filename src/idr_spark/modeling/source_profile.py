@@ -9,7 +9,14 @@ import pyarrow.compute as pc
 
 from idr_spark.config.modeling import Role
 from idr_spark.modeling import role_words
-from idr_spark.modeling.roles import filled_values, infer_roles, is_named, is_time_stamp, share_matching
+from idr_spark.modeling.roles import (
+    calendar_unit,
+    filled_values,
+    infer_roles,
+    is_named,
+    is_time_stamp,
+    share_matching,
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class SourceProfile:
     left_out: list[str]
 
 
+_UNITS = {"year": role_words.YEAR, "month": role_words.MONTH, "day": role_words.DAY}
 # Bare, these are keywords or functions in Spark SQL, not columns.
 _SQL_WORDS = re.compile(
     "all|and|any|as|both|case|cast|check|column|create|current_.*|distinct|else|end|false|filter|for|from|group"
@@ -66,21 +74,21 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def profile_source(source: SourceSample, ignored: Collection[str], join_addresses: bool) -> SourceProfile:
+def profile_source(source: SourceSample, ignored: Collection[str], join_parts: bool) -> SourceProfile:
+    """With `join_parts`, a date or street in parts becomes one column, as another source may have it."""
     names = [name for name in source.sample.column_names if name.casefold() not in ignored]
     sample = source.sample.select(names)
     roles = infer_roles(sample)
     key = _find_key(source, roles)
     useful = [name for name in roles if name == key or not _says_nothing(source, name, roles[name])]
     columns = [Column((name,), roles[name], sample[name].combine_chunks(), name == key) for name in useful]
-    columns = _join_date_parts(columns)
     time_column = _find_time_column(sample)
     return SourceProfile(
         source,
         key,
         quoted(key) if key else f"sha2(to_json(struct({', '.join(map(quoted, names))})), 256)",
         time_column,
-        _join_house_number(columns) if join_addresses else columns,
+        _join_house_number(_join_date_parts(columns)) if join_parts else columns,
         [name for name in names if name not in useful and name != time_column],
     )
 
@@ -130,15 +138,18 @@ def _find_time_column(sample: pa.Table) -> str | None:
 
 def _join_date_parts(columns: list[Column]) -> list[Column]:
     parts = [column for column in columns if column.role == "date_part"]
-    patterns = (role_words.YEAR, role_words.MONTH, role_words.DAY)
-    found = [[part for part in parts if is_named(part.names[0], pattern)] for pattern in patterns]
+    found = [[part for part in parts if _unit(part) == unit] for unit in _UNITS]
     if any(len(candidates) != 1 for candidates in found):
         return columns
     return _join(columns, [candidates[0] for candidates in found], "date")
 
 
+def _unit(part: Column) -> str | None:
+    named = (unit for unit, pattern in _UNITS.items() if is_named(part.names[0], pattern))
+    return next(named, None) or calendar_unit(filled_values(part.values))
+
+
 def _join_house_number(columns: list[Column]) -> list[Column]:
-    """Put a house number with its street, as another source may have them in one column."""
     lines = [column for column in columns if column.role == "address"]
     numbers = [line for line in lines if share_matching(line.values, r"^\d+ ?\w?$") > 0.8]
     streets = [line for line in lines if all(line is not number for number in numbers)]
