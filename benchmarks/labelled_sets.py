@@ -217,6 +217,7 @@ RECIPES = {
     "households": replace(_BASE, housemates=0.6),
     "households_no_duplicates": replace(_BASE, housemates=0.6, duplicated=0),
     "households_without_dob": replace(_BASE, housemates=0.6, columns=("name", "address", "postcode", "city")),
+    "households_without_first_name": replace(_BASE, housemates=0.6, columns=_POSTAL[1:]),
     "name_dob": replace(_BASE, columns=("name", "dob")),
     "name_email": replace(_BASE, columns=("name", "email")),
     "name_city": replace(_BASE, columns=("first_name", "last_name", "city")),
@@ -252,5 +253,7 @@ RECIPES = {
         headers=("name", "address", "city", "zip", "phone", "industry", "website"),
         housemates=0.2,
     ),
+    "businesses_no_duplicates": Recipe(columns=("company", "address", "phone", "website"), duplicated=0),
+    "company_name_only": Recipe(columns=("company",)),
     "businesses_few_columns": Recipe(columns=("company", "address", "city"), housemates=0.2),
 }

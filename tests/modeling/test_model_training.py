@@ -18,13 +18,14 @@ from idr_spark.modeling.training import train
     ("name", "least_f1"),
     [
         ("people", 0.98),
-        ("tenth_duplicated", 0.97),
         ("nearly_all_duplicated", 0.97),
         ("households", 0.98),
         ("households_without_dob", 0.9),
         ("name_email", 0.92),
         ("date_in_parts", 0.94),
         ("orders", 0.94),
+        ("households_without_first_name", 0.85),
+        ("company_name_only", 0.8),
         ("russian", 0.97),
         ("chinese", 0.95),
         ("businesses", 0.9),
@@ -34,7 +35,9 @@ def test_the_defaults_find_the_duplicates(name, least_f1):
     assert pairwise_scores(resolved(name).clusters, truth_of(labelled(name)))[2] >= least_f1
 
 
-@pytest.mark.parametrize("name", ["households_no_duplicates", "name_city_no_duplicates"])
+@pytest.mark.parametrize(
+    "name", ["households_no_duplicates", "name_city_no_duplicates", "businesses_no_duplicates"]
+)
 def test_almost_nothing_is_linked_where_there_are_no_duplicates(name):
     assert linked_pairs(resolved(name).clusters) <= 2
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idr_spark.config.modeling import Role
+from idr_spark.modeling import role_words
 from idr_spark.modeling.cleaning import clean
-from idr_spark.modeling.roles import plain_name, share_matching
+from idr_spark.modeling.roles import is_named, plain_name, share_matching
 from idr_spark.modeling.source_profile import Column, SourceProfile
 
 # The golden profile reads the first four of these by name.
@@ -73,7 +74,7 @@ def _fit(column: Column, attribute: Attribute) -> float:
     """Above zero if the column can be the attribute; the higher the likelier."""
     other = next(iter(attribute.columns.values()))
     same_role = column.role == other.role
-    same_name = _squeezed(column) == _squeezed(other)
+    same_name = _meaning(column) == _meaning(other)
     if not (same_role or same_name or {column.role, other.role} & {"text", "category"}):
         return 0.0
     if not same_role and {column.role, other.role} <= {"first_name", "last_name", "full_name", "company"}:
@@ -87,8 +88,11 @@ def _fit(column: Column, attribute: Attribute) -> float:
     return 0.0
 
 
-def _squeezed(column: Column) -> str:
-    return plain_name(" ".join(column.names)).replace(" ", "")
+def _meaning(column: Column) -> str:
+    name = " ".join(column.names)
+    if column.role == "date" and is_named(name, role_words.BIRTH):
+        return "dob"
+    return plain_name(name).replace(" ", "")
 
 
 def _overlap(one: Column, other: Column) -> float:

@@ -72,7 +72,9 @@ def _null_if(values: pa.Array, pattern: str) -> pa.Array:
 
 def _words(values: pa.Array) -> pa.Array:
     joined = pc.replace_substring(pc.replace_substring(values, "'", ""), "’", "")
-    return pc.utf8_trim(replace(joined, r"[^\pL\pN\pM ][^\pL\pN\pM]*| [^\pL\pN\pM]+", " "), " ")
+    # The two classes agree on ASCII, and the short one is far quicker to compile and to match.
+    other = r"[^a-z0-9]" if pc.all(pc.string_is_ascii(joined)).as_py() else r"[^\pL\pN\pM]"
+    return pc.utf8_trim(replace(joined, f"{other}+", " "), " ")
 
 
 def _without(values: pa.Array, noise: list[str]) -> pa.Array:

@@ -14,8 +14,9 @@ from idr_spark.modeling.model import Comparison, Model
 
 _PSEUDO_PAIRS = 10  # the weight of the starting values, which keeps unseen levels finite
 _MAX_PAIRS = 80_000
-_MAX_NAME_CHANGES = 0.2  # beyond this, the "matches" would be neighbours or relatives
-_MAX_MOVED = 0.5
+# If more than this share of the "matches" differed, they would be neighbours, relatives or namesakes.
+_MOST_NAME_CHANGES = 0.2
+_MOST_CHANGES: dict[Kind, float] = {"last_name": _MOST_NAME_CHANGES, "address": 0.4, "postcode": 0.4}
 
 _GRADED = {"different": 0.06, "faint": 0.02, "loose": 0.02, "partial": 0.02, "close": 0.03, "typo": 0.1}
 _CHANGEABLE = _GRADED | {"different": 0.25}
@@ -37,20 +38,15 @@ def starting_m(kind: Kind, exact_only: bool) -> dict[str, float]:
     return inexact | {"exact": 1 - sum(inexact.values())}
 
 
-def share_range(kind: Kind, kinds: set[Kind]) -> tuple[float, float, float]:
+def share_range(kind: Kind, names_entity: bool) -> tuple[float, float, float]:
     """The least, the starting and the largest chance that a household shares a feature."""
     if kind in HOME_KINDS:
         return 0.9, 0.99, 0.999
-    if kind == naming_kind(kinds):
+    if names_entity:
         return 0.0, 0.0, 0.0
     if kind in ("date", "date_part", "middle_name"):
         return 0.001, 0.01, 0.05  # twins
     return (0.001, 0.05, 0.999) if kind == "id" else (0.001, 0.5, 0.999)
-
-
-def naming_kind(kinds: set[Kind]) -> Kind | None:
-    """What tells the members of a household, or the tenants of a building, apart."""
-    return "first_name" if "first_name" in kinds else "company" if "company" in kinds else None
 
 
 def all_pairs(records: int) -> float:
@@ -80,15 +76,15 @@ def _iterate(model: Model, outcomes: Outcomes, weight: np.ndarray, pseudo: float
     odds = weigh(model, outcomes, pair_ratios)
     scale = weight / odds.total
     stayed, moved, household = odds.stayed * scale, odds.moved * scale, odds.household * scale
-    kinds = {comparison.kind for comparison in model.comparisons}
     comparisons = []
     for comparison, levels, ratio in zip(model.comparisons, outcomes.levels, pair_ratios, strict=True):
         matches = stayed if comparison.kind in HOME_KINDS else stayed + moved
-        m = _updated_m(comparison, np.bincount(levels, matches, len(Level)), pseudo, kinds)
-        share = _updated_share(comparison, ratio, household * (levels != Level.MISSING), pseudo, kinds)
+        m = _updated_m(comparison, np.bincount(levels, matches, len(Level)), pseudo)
+        share = _updated_share(comparison, ratio, household * (levels != Level.MISSING), pseudo)
         comparisons.append(comparison.model_copy(update={"m": m, "household_share": share}))
-    found, pairs = float(stayed.sum() + moved.sum()), all_pairs(model.records)
-    moved_share = min((float(moved.sum()) + 0.05 * pseudo) / (found + pseudo), _MAX_MOVED)
+    movers = float(min(moved.sum(), stayed.sum()))  # more than that are namesakes
+    found, pairs = float(stayed.sum()) + movers, all_pairs(model.records)
+    moved_share = (movers + 0.05 * pseudo) / (found + pseudo)
     # The floors let a model trained on clean data recognise what arrives later.
     floor = 0.5 + model.records / 10_000
     update = {
@@ -100,24 +96,21 @@ def _iterate(model: Model, outcomes: Outcomes, weight: np.ndarray, pseudo: float
     return model.model_copy(update=update)
 
 
-def _updated_m(
-    comparison: Comparison, counts: np.ndarray, pseudo: float, kinds: set[Kind]
-) -> dict[str, float]:
+def _updated_m(comparison: Comparison, counts: np.ndarray, pseudo: float) -> dict[str, float]:
     start = starting_m(comparison.kind, comparison.exact_only)
     mass = {name: float(counts[Level[name.upper()]]) + pseudo * start[name] for name in start}
-    if comparison.kind in (naming_kind(kinds), "last_name"):
+    most = _MOST_NAME_CHANGES if comparison.names_entity else _MOST_CHANGES.get(comparison.kind)
+    if most:
         alike = sum(mass.values()) - mass["different"]
-        mass["different"] = min(mass["different"], alike * _MAX_NAME_CHANGES / (1 - _MAX_NAME_CHANGES))
+        mass["different"] = min(mass["different"], alike * most / (1 - most))
     total = sum(mass.values())
     m = {name: value / total for name, value in mass.items()}
     # Where hardly any pair disagrees so far, the starting value would make disagreement count for a match.
     return m | {"different": min(m["different"], comparison.u["different"])}
 
 
-def _updated_share(
-    comparison: Comparison, ratio: np.ndarray, household: np.ndarray, pseudo: float, kinds: set[Kind]
-) -> float:
-    least, start, largest = share_range(comparison.kind, kinds)
+def _updated_share(comparison: Comparison, ratio: np.ndarray, household: np.ndarray, pseudo: float) -> float:
+    least, start, largest = share_range(comparison.kind, comparison.names_entity)
     sharing = comparison.household_share * ratio / mixed(ratio, comparison.household_share)
     share = ((sharing * household).sum() + start * pseudo) / (household.sum() + pseudo)
     return float(np.clip(share, least, largest))

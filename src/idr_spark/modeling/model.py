@@ -36,6 +36,7 @@ class Comparison(Frozen):
     field: str
     kind: Kind
     partner: str | None = None  # the feature that it may be swapped with
+    names_entity: bool = False  # it tells apart the members of a household or the tenants of a building
     exact_only: bool = False
     must_agree: bool = False
     m: dict[str, float] = {}  # each level's chance among matches

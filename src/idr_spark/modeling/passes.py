@@ -43,7 +43,7 @@ class Trainer:
     def __init__(self, model: Model, sample: Sample) -> None:
         self._sample = sample
         self._random = np.random.default_rng(0).integers(
-            sample.size, size=(2, min(_RANDOM_PAIRS, sample.size**2))
+            sample.size, size=(2, min(_RANDOM_PAIRS, 40 * sample.size))
         )
         self._random_levels = Comparer(model.comparisons, sample.features).compare(*self._random).levels
         left, right, self._sorted_by = neighbour_pairs(model, sample.features)

@@ -44,13 +44,13 @@ NAME_HINTS: list[tuple[str, Role]] = [
     ),
     (r"full ?name|\band\b.*name|complet|фио|姓名|氏名", "full_name"),
     (
-        r"(first|given|fore|middle|nick|christian) ?n(ame|m)|^(first|given)$|\bf ?name|vorname|prenom|voornaam"
-        r"|fornamn|fornavn|primeiro|\bimie\b|\bимя\b|отчество|^名$",
+        r"(first|given|fore|middle|nick|christian) ?n(ame|m)|^(first|given)$|\bf ?name|vorname"
+        r"|prenom|voornaam|fornamn|fornavn|primeiro|\bimie\b|\bимя\b|отчество|^名$",
         "first_name",
     ),
     (
-        r"(last|sur|family|maiden) ?n(ame|m)|^(last|family)$|\b[ls] ?name|nachname|famil|apellido|cognome|sobrenome"
-        r"|apelido|achternaam|efternamn|etternavn|nazwisko|фамилия|^姓$",
+        r"(last|sur|family|maiden) ?n(ame|m)|^(last|family)$|\b[ls] ?name|nachname|famil|apellido"
+        r"|cognome|sobrenome|apelido|achternaam|efternamn|etternavn|nazwisko|фамилия|^姓$",
         "last_name",
     ),
     (

@@ -39,6 +39,10 @@ class Sample:
     features: Mapping[str, Feature]
     size: int
 
+    def identical_rows(self) -> np.ndarray:
+        """A label for each row, shared by rows that agree on everything: a first guess at the entities."""
+        return hash_rows(pa.table({name: feature.values for name, feature in self.features.items()}))
+
 
 @dataclass(frozen=True)
 class Candidates:

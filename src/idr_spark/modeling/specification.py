@@ -7,11 +7,12 @@ import pyarrow as pa
 
 from idr_spark.config.modeling import ModelingSettings, Role
 from idr_spark.errors import ModelError
-from idr_spark.modeling.estimation import all_pairs, naming_kind, share_range, starting_m
-from idr_spark.modeling.features import HOME_KINDS, Feature, find_partners
+from idr_spark.modeling.estimation import all_pairs, share_range, starting_m
+from idr_spark.modeling.features import HOME_KINDS, Feature, Kind, find_partners
 from idr_spark.modeling.instructions import ask_for_change
 from idr_spark.modeling.model import Comparison, Model, SpecificationChange
-from idr_spark.modeling.roles import infer_roles
+from idr_spark.modeling.role_words import BIRTH
+from idr_spark.modeling.roles import infer_roles, is_named
 from idr_spark.modeling.sampling import in_canonical_order
 
 
@@ -43,7 +44,7 @@ def starting_model(
     comparisons = _comparisons(features, specification.instructed or SpecificationChange())
     kinds = [comparison.kind for comparison in comparisons]
     prior = min(records / 4 / all_pairs(records), 0.1)
-    has_households = naming_kind(set(kinds)) and set(kinds) & {*HOME_KINDS, "phone", "email"}
+    has_households = any(c.names_entity for c in comparisons) and set(kinds) & {*HOME_KINDS, "phone", "email"}
     return Model(
         fields=specification.fields,
         records=records,
@@ -60,20 +61,27 @@ def _comparisons(features: Mapping[str, Feature], change: SpecificationChange) -
     kinds = {name: feature.kind for name, feature in features.items() if _is_filled(feature)}
     if not kinds:
         raise ModelError("No field has values to compare. Map attributes and list them in modeling.fields.")
-    partners = find_partners(kinds)
+    partners, naming = find_partners(kinds), _naming_feature(kinds)
     return tuple(
         Comparison(
             name=name,
             field=features[name].field,
             kind=kind,
             partner=partners.get(name),
+            names_entity=name == naming,
             exact_only=features[name].field in change.exact_only,
             must_agree=features[name].field in change.must_agree,
             m=starting_m(kind, features[name].field in change.exact_only),
-            household_share=share_range(kind, set(kinds.values()))[1],
+            household_share=share_range(kind, name == naming)[1],
         )
         for name, kind in kinds.items()
     )
+
+
+def _naming_feature(kinds: Mapping[str, Kind]) -> str | None:
+    candidates = [name for wanted in ("first_name", "company") for name in kinds if kinds[name] == wanted]
+    candidates += [name for name in kinds if kinds[name] == "date" and is_named(name, BIRTH)]
+    return candidates[0] if candidates else None
 
 
 def _is_filled(feature: Feature) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from idr_spark.config.modeling import Effort, ModelingSettings
 from idr_spark.errors import ModelError
 from idr_spark.modeling.blocking import hash_parts
+from idr_spark.modeling.chance import trusting_identifiers
 from idr_spark.modeling.features import derive_features
 from idr_spark.modeling.model import KeyPart, Model
 from idr_spark.modeling.passes import ComparedPairs, Trainer
@@ -25,6 +26,7 @@ SAMPLE_LIMIT = 60_000
 _TRAINING_PAIRS = 2_000_000  # at most, counting a pair once for each block that it is in
 _TRAINING_RULES = 24
 _KNOWN_MATCHES = 15_000
+_ENOUGH_MATCHES = 100
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def train(data: TrainingData, settings: ModelingSettings, sample_limit: int = SA
     search = _SEARCHES[settings.model_quality]
     model = starting_model(specification, sample.features, total, search.max_block_size)
     trainer = Trainer(model, sample)
-    model = trainer.recount(model, entities=np.arange(sample.size))
+    model = trusting_identifiers(trainer.recount(model, sample.identical_rows()))
 
     budget = settings.pairs_per_record or search.pairs_per_record
     chooser = RuleChooser(model, sample.features, budget)
@@ -74,12 +76,15 @@ def train(data: TrainingData, settings: ModelingSettings, sample_limit: int = SA
         model = trainer.recount(model, trainer.link(model, within_sample))
     model = trainer.refine(model, pairs, iterations)
 
-    matches = pairs.candidates.where(pairs.scores(model) >= 0.5)
+    scores = pairs.scores(model)
+    matches = pairs.candidates.where(scores >= 0.5)
     rules = chooser.choose(
         budget, search.rules, search.smallest_gain, _agreement(model, matches, chooser.parts)
     )
     update = {"blocking_rules": rules, "pairs_per_record": chooser.cost(rules)}
-    return model.model_copy(update=update | {"strong_threshold": _strong_threshold(matches)})
+    return model.model_copy(
+        update=update | {"strong_threshold": _strong_threshold(matches, scores[scores >= 0.5])}
+    )
 
 
 def _partner_counts(matches: Candidates) -> np.ndarray:
@@ -88,13 +93,15 @@ def _partner_counts(matches: Candidates) -> np.ndarray:
     return np.bincount(ends.ravel())[ends]
 
 
-def _strong_threshold(matches: Candidates) -> float:
-    """From 0.9 to 0.99: the larger the entities, the more a wrong link costs and the less a missed one."""
-    if not len(matches.left):
+def _strong_threshold(matches: Candidates, scores: np.ndarray) -> float:
+    """The larger the entities, the more a wrong link costs and the less a missed one."""
+    if not len(scores):
         return 0.99
-    partners = 2 * len(matches.left) / (1 / _partner_counts(matches)).sum()
+    partners = 2 * len(scores) / (1 / _partner_counts(matches)).sum()
     odds = np.clip(partners**3, 9, 99)
-    return round(float(odds / (1 + odds)), 3)
+    # With little evidence to go on, most matches must still be strong or no cluster would form.
+    reachable = max(np.quantile(scores, 0.3), 0.6) if len(scores) >= _ENOUGH_MATCHES else 1
+    return round(float(min(odds / (1 + odds), reachable)), 3)
 
 
 def _agreement(model: Model, matches: Candidates, parts: list[KeyPart]) -> np.ndarray | None:
