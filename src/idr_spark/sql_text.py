@@ -1,6 +1,7 @@
 """The one place where names and text are quoted for SQL."""
 
 import re
+from collections.abc import Mapping
 
 from idr_spark.errors import IdrError
 
@@ -21,3 +22,7 @@ def name_parts(name: str) -> list[str]:
 def literal(text: str) -> str:
     """For DDL, which takes no bound parameters."""
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+
+
+def properties_clause(properties: Mapping[str, str]) -> str:
+    return f"TBLPROPERTIES ({', '.join(f'{literal(k)} = {literal(v)}' for k, v in properties.items())})"

@@ -51,6 +51,12 @@ class Workspace:
         """Creates the tables and views that are missing, to be filled by INSERT. `apply` does this too."""
         setup.ensure_workspace(self.store)
 
+    def draft_config(self, sources: Sequence[str], ignore: Sequence[str] = ()) -> str:
+        """Profiles files or tables, and gives the YAML of a configuration for them."""
+        from idr_spark.operations.draft import draft_config
+
+        return draft_config(self.store, [sources] if isinstance(sources, str) else sources, ignore)
+
     def validate(self, config: ConfigInput | None = None) -> list[str]:
         """Raises ConfigError with every fault of a configuration, or of the stored one. Returns warnings."""
         meta = read_meta(self._opened()) if config is None else self._meta_if_any()

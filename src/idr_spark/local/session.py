@@ -39,7 +39,8 @@ def local_settings(warehouse: Path) -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     heap_mb = max(1024, int(_memory_bytes() * HEAP_SHARE) >> 20)
     java_options = [
-        *("-XX:+UseParallelGC", f"-Xms{heap_mb // 4}m"),
+        *("-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"),
+        *(f"-Xms{heap_mb // 4}m", f"-Xmn{min(heap_mb // 8, 768 * cores)}m"),
         *("-XX:MetaspaceSize=512m", "-XX:ReservedCodeCacheSize=512m"),
         # Most of a small run's code is the planner's, which is not worth the optimizing compiler's time.
         *("-XX:Tier4InvocationThreshold=50000", "-XX:Tier4MinInvocationThreshold=6000"),

@@ -36,9 +36,7 @@ def rollback(store: Store, run_id: str | None, tracker: Tracker) -> None:
         }
         moved_on = {"number": stamp.publish_number, "run_id": result.run_id, "tables": snapshot.versions}
         result.mode_reason, result.total_entities = f"back to {earlier.run_id}", earlier.records
-        publish(
-            store, state, earlier.model_copy(update=moved_on), changes, snapshot.empty, keep.token, result
-        )
+        publish(store, state, earlier.model_copy(update=moved_on), changes, snapshot.empty, keep, result)
         tracker.history_written = True
 
 

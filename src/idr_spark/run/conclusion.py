@@ -63,8 +63,7 @@ def publish_rows(wanted: dict[Table, DataFrame], work: Work, target: Published, 
         table: changes_to(table, rows, work.replaced.get(table, rows), snapshot, context.stamp)
         for table, rows in (emptied | wanted).items()
     }
-    publish(store, context.state, target, changes, snapshot.empty, context.keep.token, context.result)
-    context.keep.drop_others()
+    publish(store, context.state, target, changes, snapshot.empty, context.keep, context.result)
 
 
 def _report_state(state: Published, context: Context) -> None:

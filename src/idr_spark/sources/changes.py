@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from idr_spark.sources.mapping import entity_keys, expression
 from idr_spark.sources.reader import OpenSource
-from idr_spark.store.history import commits_since
+from idr_spark.store.history import commits_since, properties_of
 from idr_spark.store.state import Position
 from idr_spark.transforms.frames import Keep
 from idr_spark.transforms.records import combined_hash
@@ -40,10 +40,8 @@ def extract_delta(
 def has_change_feed(opened: OpenSource) -> bool:
     if opened.delta_name is None:
         return False
-    properties = opened.rows.sparkSession.sql(f"SHOW TBLPROPERTIES {opened.delta_name}").collect()
-    return any(
-        (key.lower(), value.lower()) == ("delta.enablechangedatafeed", "true") for key, value in properties
-    )
+    properties = properties_of(opened.rows.sparkSession, opened.delta_name)
+    return properties.get("delta.enableChangeDataFeed", "").lower() == "true"
 
 
 def from_log(opened: OpenSource, last: Position, keep: Keep) -> Candidates:

@@ -38,7 +38,7 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
     raw = _evaluated(rows, sql, source.filter_expr)
     kinds = {field.name: field.dataType for field in raw.schema}
     columns = {
-        name: _as_text(F.col(name), kinds[name], keep_arrays=name.startswith("identifier_")) for name in sql
+        name: as_text(F.col(name), kinds[name], keep_arrays=name.startswith("identifier_")) for name in sql
     }
     times = {name: as_time(F.col(name), kinds[name]) for name in ("watermark_value", "record_time")}
     ambiguous, unreadable = F.lit(False), F.lit(False)
@@ -55,7 +55,7 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
 def entity_keys(rows: DataFrame, source: Source) -> DataFrame:
     """The keys of all rows, whether or not they pass the filter."""
     raw = _evaluated(rows, {"record_id": source.entity_key_expr, "namespace": source.namespace_expr}, None)
-    typed = raw.withColumns({field.name: _as_text(F.col(field.name), field.dataType) for field in raw.schema})
+    typed = raw.withColumns({field.name: as_text(F.col(field.name), field.dataType) for field in raw.schema})
     return typed.select(_key_columns(source)["entity_key"].alias("entity_key"))
 
 
@@ -80,9 +80,9 @@ def _key_columns(source: Source) -> dict[str, Column]:
     return {"entity_key": F.concat(*prefix, key), "namespace": namespace}
 
 
-def _as_text(column: Column, kind: DataType, keep_arrays: bool = False) -> Column:
+def as_text(column: Column, kind: DataType, keep_arrays: bool = False) -> Column:
     if isinstance(kind, ArrayType) and keep_arrays:
-        return F.transform(column, lambda item: _as_text(item, kind.elementType))
+        return F.transform(column, lambda item: as_text(item, kind.elementType))
     if isinstance(kind, DoubleType | FloatType):  # a phone number stored as one must not become 4.155551234E9
         whole = F.when(column % 1 == 0, column.try_cast("decimal(38,0)").cast("string"))
         return F.when(~F.isnan(column), F.coalesce(whole, column.cast("string")))

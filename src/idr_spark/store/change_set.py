@@ -1,5 +1,6 @@
 """The rows that a publish writes, stored first so that any process can finish it."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,10 +10,12 @@ from pyspark.sql import functions as F
 from idr_spark.store.snapshot import Snapshot
 from idr_spark.store.store import Store
 from idr_spark.store.tables import CHANGE_SET, PUBLISHED_LOGS, Table
+from idr_spark.threads import in_parallel
 from idr_spark.transforms.diff import diff
-from idr_spark.transforms.frames import union
+from idr_spark.transforms.frames import Keep, union
 
 TIME_STAMPS = ("updated_ts", "first_seen_ts", "last_seen_ts", "created_at", "skipped_at")
+ROWS_PER_FILE = 200_000
 RUN_STAMPS = ("updated_run_id", "run_id")
 
 Changes = dict[Table, DataFrame]  # a table's columns, and `change`: insert, update or delete
@@ -46,16 +49,26 @@ def stamped(table: Table, rows: DataFrame, stamp: Stamp, *extra: str) -> DataFra
     return rows.select(*columns, *extra)
 
 
-def save(store: Store, changes: Changes, token: str, publish_number: int) -> dict[tuple[str, str], int]:
-    """Stores the changes in place of those of finished publishes, and counts them by table and kind."""
+def materialized(changes: Changes, keep: Keep) -> tuple[Changes, Counter[tuple[Table, str]]]:
+    """The changes of the tables that have any, and their numbers by table and kind."""
+    # One plan for each table: Spark plans a query again after each stage, so one large plan is slower.
+    kept = in_parallel(lambda table: keep(changes[table]), changes)
+    kinds = union(frame.select(F.lit(table.name).alias("target"), "change") for table, frame in kept.items())
+    by_name = {table.name: table for table in kept}
+    counts = Counter(
+        {(by_name[name], kind): n for name, kind, n in kinds.groupBy("target", "change").count().collect()}
+    )
+    return {table: kept[table] for table in kept if any(table is changed for changed, _ in counts)}, counts
+
+
+def save(store: Store, changes: Changes, count: int, token: str, publish_number: int) -> None:
+    """Stores `count` changes in place of those of finished publishes."""
     rows = union(
         frame.select(F.lit(table.name).alias("target"), "change", F.struct(*table.columns).alias(table.name))
         for table, frame in changes.items()
     ).withColumns({"publish_number": F.lit(publish_number).cast("long"), "token": F.lit(token)})
     replaced = (F.col("publish_number") < publish_number) | (F.col("token") == token)
-    store.overwrite(CHANGE_SET, rows, replaced)
-    counts = _own_rows(store, token).groupBy("target", "change").count().collect()
-    return {(target, change): count for target, change, count in counts}
+    store.overwrite(CHANGE_SET, rows.coalesce(1 + count // ROWS_PER_FILE), replaced)
 
 
 def load(store: Store, table: Table, token: str) -> DataFrame:

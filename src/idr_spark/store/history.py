@@ -36,6 +36,10 @@ def commits_since(spark: SparkSession, table: str, version: int | None = None) -
         limit = rows[0].version - version + 1
 
 
+def properties_of(spark: SparkSession, table: str) -> dict[str, str]:
+    return {key: value for key, value in spark.sql(f"SHOW TBLPROPERTIES {table}").collect()}
+
+
 def _commit(row: Row) -> Commit:
     details = f"{sorted((row.operationParameters or {}).items())} {row.userMetadata}"
     mark = digest([row.operation, details, row.operationMetrics])

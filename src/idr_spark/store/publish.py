@@ -14,9 +14,20 @@ from idr_spark.errors import OverlapError
 from idr_spark.run.result import RunResult
 from idr_spark.store import change_set, run_logs
 from idr_spark.store.purge import purge_erased
+from idr_spark.store.scratch import Scratch
 from idr_spark.store.state import Pending, Published, State, TableVersion
 from idr_spark.store.store import Store, source_column, target_column
-from idr_spark.store.tables import EDGES, ID_EVENTS, OUTPUTS, PUBLISHED_LOGS, RUN_STATE, Table
+from idr_spark.store.tables import (
+    DELETION_VECTORS,
+    EDGES,
+    ID_EVENTS,
+    LARGE_TABLES,
+    LARGE_WORKSPACE,
+    OUTPUTS,
+    PUBLISHED_LOGS,
+    RUN_STATE,
+    Table,
+)
 from idr_spark.store.views import GOLDEN_VIEW, create_view, golden_view
 from idr_spark.threads import in_parallel, together
 
@@ -30,21 +41,21 @@ def publish(
     target: Published,
     changes: change_set.Changes,
     empty: set[Table],
-    token: str,
+    keep: Scratch,
     result: RunResult,
 ) -> None:
     """`state` is the one that the run started from, and `empty` the tables that it found empty."""
     # A first publish has nothing to protect: if it is cut short, the next run computes the same again.
     stored = bool(state.published.number) or not empty >= set(OUTPUTS)
-    changed = {table.name for table in changes}
     if stored:
-        counts = change_set.save(store, changes, token, target.number) if changes else {}
-        changed = {name for name, _ in counts}
-        result.edges_updated = counts.get((EDGES.name, "update"), 0)
-    writes = {table.name: _method(table, empty) for table in changes if table.name in changed}
+        changes, counts = change_set.materialized(changes, keep)
+        result.edges_updated = counts[EDGES, "update"]
+        if changes:
+            change_set.save(store, changes, counts.total(), keep.token, target.number)
+    writes = {table.name: _method(table, empty) for table in changes}
     purge = target.erasures != state.published.erasures
     pending = Pending(
-        token=token,
+        token=keep.token,
         first_revision=state.revision + 1,
         target=target,
         writes=writes,
@@ -52,9 +63,9 @@ def publish(
         purge=purge,
         result=result,
     )
-    claimed = _claim(store, state, pending)
-    rows = partial(change_set.load, store, token=token) if stored else changes.__getitem__
-    _finish(store, claimed, rows, _unwritten(store, pending, check_log=False))
+    rows = partial(change_set.load, store, token=keep.token) if stored else changes.__getitem__
+    _finish(store, _claim(store, state, pending), rows, list(changes))
+    keep.drop_others()
 
 
 def recover(store: Store) -> tuple[State, str | None]:
@@ -63,7 +74,7 @@ def recover(store: Store) -> tuple[State, str | None]:
     if (pending := state.pending) is None:
         return state, None
     claimed = _claim(store, state, pending)
-    unwritten = _unwritten(store, pending, check_log=True)
+    unwritten = _unwritten(store, pending)
     if not unwritten or (pending.stored and change_set.is_saved(store, pending.token)):
         released = _finish(store, claimed, partial(change_set.load, store, token=pending.token), unwritten)
         return released, f"Finished the interrupted publish of {pending.result.run_id}."
@@ -95,15 +106,15 @@ def _release(store: Store, claimed: State, published: Published) -> State:
     return released
 
 
-def _unwritten(store: Store, pending: Pending, check_log: bool) -> list[Table]:
+def _unwritten(store: Store, pending: Pending) -> list[Table]:
     def is_written(table: Table) -> bool:
         base = pending.target.tables.get(table.name)
         commits = store.commits(table, base.version if base else None)
         return any(pending.token in commit.details for commit in commits)
 
     tables = [table for table in (*OUTPUTS, *PUBLISHED_LOGS) if table.name in pending.writes]
-    written = in_parallel(is_written, tables) if check_log else {}
-    return [table for table in tables if not written.get(table)]
+    written = in_parallel(is_written, tables)
+    return [table for table in tables if not written[table]]
 
 
 def _finish(
@@ -118,6 +129,8 @@ def _finish(
 
     def write(table: Table) -> None:
         still_owned()
+        if table in LARGE_TABLES and pending.target.records >= LARGE_WORKSPACE:
+            _enable_deletion_vectors(store, table)
         _write(store, table, rows(table), pending, claimed.salt)
 
     in_parallel(write, unwritten)
@@ -154,6 +167,11 @@ def _write(store: Store, table: Table, rows: DataFrame, pending: Pending, salt: 
             for name in table.key:
                 on &= target_column(table, name).eqNullSafe(source_column(name))
             store.merge(table, rows, on, partial(_upsert_or_delete, table))
+
+
+def _enable_deletion_vectors(store: Store, table: Table) -> None:
+    if store.properties(table).get(DELETION_VECTORS) != "true":
+        store.set_properties(table, {DELETION_VECTORS: "true"})
 
 
 def _upsert_or_delete(table: Table, merge: Any) -> Any:

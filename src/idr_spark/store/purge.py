@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from idr_spark.sql_text import literal
 from idr_spark.store import tables as t
 from idr_spark.store.store import Store, source_column, target_column
 from idr_spark.threads import in_parallel
@@ -17,16 +16,11 @@ DEFAULT_RETENTION = "interval 7 days"
 def vacuum(store: Store, table: t.Table, days: int) -> None:
     """Lowers the table's retention for the while, since RETAIN would need a session setting."""
 
-    def retain(interval: str) -> None:
-        store.execute(
-            table, f"ALTER TABLE {{table}} SET TBLPROPERTIES ('{t.RETENTION}' = {literal(interval)})"
-        )
-
-    retain(f"interval {days} days")
+    store.set_properties(table, {t.RETENTION: f"interval {days} days"})
     try:
         store.execute(table, "VACUUM {table}")
     finally:
-        retain(table.properties.get(t.RETENTION, DEFAULT_RETENTION))
+        store.set_properties(table, {t.RETENTION: table.properties.get(t.RETENTION, DEFAULT_RETENTION)})
 
 
 def purge_erased(store: Store, salt: str, still_owned: Callable[[], None]) -> None:
@@ -74,7 +68,7 @@ def purge_erased(store: Store, salt: str, still_owned: Callable[[], None]) -> No
             return
         still_owned()
         scrub(table)
-        if table.properties["delta.enableDeletionVectors"] == "true":
+        if table in t.OUTPUTS and store.properties(table).get(t.DELETION_VECTORS) == "true":
             store.execute(table, "REORG TABLE {table} APPLY (PURGE)")
         vacuum(store, table, days=0)
 

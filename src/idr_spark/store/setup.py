@@ -4,10 +4,10 @@ import secrets
 
 from idr_spark.config.parse import nearest
 from idr_spark.errors import WorkspaceError
-from idr_spark.sql_text import literal, quoted
+from idr_spark.sql_text import literal, properties_clause, quoted
 from idr_spark.store.state import Published
 from idr_spark.store.store import Store
-from idr_spark.store.tables import ALL_TABLES, FORMAT_VERSION, STATE, Table
+from idr_spark.store.tables import ALL_TABLES, DELETION_VECTORS, FORMAT_VERSION, STATE, Table
 from idr_spark.store.views import GOLDEN_VIEW, create_view, views
 from idr_spark.threads import in_parallel
 
@@ -64,17 +64,13 @@ def _seed(store: Store) -> None:
     store.append(STATE, seed, txnAppId="idr_spark_seed", txnVersion="1")
 
 
-def _properties(table: Table) -> str:
-    return ", ".join(f"{literal(key)} = {literal(value)}" for key, value in table.properties.items())
-
-
 def _create(store: Store, table: Table) -> None:
     columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
     try:
         store.execute(
             table,
             f"CREATE TABLE IF NOT EXISTS {{table}} ({columns}) USING DELTA {table.layout} "
-            f"TBLPROPERTIES ({_properties(table)})",
+            + properties_clause(table.properties),
         )
     except Exception as error:
         if "NON_EMPTY_LOCATION" not in str(error):
@@ -91,9 +87,9 @@ def _adopt(store: Store, table: Table) -> None:
     stored = set(store.read(table).columns)
     if missing := [f"{name} {kind}" for name, kind in table.columns.items() if name not in stored]:
         store.execute(table, f"ALTER TABLE {{table}} ADD COLUMNS ({', '.join(missing)})")
-    properties = dict(map(tuple, store.spark.sql(f"SHOW TBLPROPERTIES {store.name_of(table)}").collect()))
-    if not table.properties.items() <= properties.items():
-        store.execute(table, f"ALTER TABLE {{table}} SET TBLPROPERTIES ({_properties(table)})")
+    wanted = {key: value for key, value in table.properties.items() if key != DELETION_VECTORS}
+    if not wanted.items() <= store.properties(table).items():
+        store.set_properties(table, wanted)
 
 
 def _is_table(store: Store, part: str, name: str) -> bool:

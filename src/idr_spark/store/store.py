@@ -12,8 +12,8 @@ from pyspark.sql import functions as F
 
 from idr_spark.errors import WorkspaceError
 from idr_spark.spark_errors import is_write_conflict
-from idr_spark.sql_text import quoted
-from idr_spark.store.history import Commit, commits_since
+from idr_spark.sql_text import properties_clause, quoted
+from idr_spark.store.history import Commit, commits_since, properties_of
 from idr_spark.store.state import Pending, Published, State
 from idr_spark.store.tables import FORMAT_VERSION, STATE, Table
 from idr_spark.transforms.frames import local_frame, named
@@ -55,6 +55,12 @@ class Store:
 
     def commits(self, table: Table, since: int | None = None) -> list[Commit]:
         return commits_since(self.spark, self.name_of(table), since)
+
+    def properties(self, table: Table) -> dict[str, str]:
+        return properties_of(self.spark, self.name_of(table))
+
+    def set_properties(self, table: Table, properties: Mapping[str, str]) -> None:
+        self.execute(table, f"ALTER TABLE {{table}} SET {properties_clause(properties)}")
 
     def commit(self, what: str, write: Callable[[], Result]) -> Result:
         """Every write goes through here. Each is atomic, so one that met a concurrent commit is tried again."""

@@ -14,12 +14,9 @@ RETENTION = "delta.deletedFileRetentionDuration"
 
 # Delta's log outlives VACUUM, so it must hold no statistics of personal values.
 NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
-SMALL = NO_STATISTICS | {"delta.enableDeletionVectors": "false"}
-PUBLISHED = NO_STATISTICS | {
-    "delta.enableDeletionVectors": "true",
-    "delta.logRetentionDuration": READABLE_FOR,
-    RETENTION: READABLE_FOR,
-}
+DELETION_VECTORS = "delta.enableDeletionVectors"
+SMALL = NO_STATISTICS | {DELETION_VECTORS: "false"}
+PUBLISHED = SMALL | {"delta.logRetentionDuration": READABLE_FOR, RETENTION: READABLE_FOR}
 CLUSTERED = PUBLISHED | {"delta.dataSkippingStatsColumns": "stable_id"}
 
 TYPE_LETTERS = {"": "STRING", "i": "INT", "l": "BIGINT", "d": "DOUBLE", "b": "BOOLEAN", "t": "TIMESTAMP"}
@@ -200,6 +197,9 @@ DRY_RUN_SUMMARY = _log(
 
 # A publish brings these to a new state together, the largest first, and adds rows to two logs.
 OUTPUTS = (RECORDS, GOLDEN, EDGES, MEMBERSHIP, CLUSTERS, WEAK_PAIRS, REFUSALS, OVERSIZED, RETIRED_IDS)
+# Below this many records, rewriting a file costs less than a deletion vector does.
+LARGE_WORKSPACE = 200_000
+LARGE_TABLES = (RECORDS, GOLDEN, EDGES, MEMBERSHIP, CLUSTERS, WEAK_PAIRS)
 PUBLISHED_LOGS = (ID_EVENTS, SKIPPED_GROUPS)
 
 

@@ -13,7 +13,7 @@ from idr_spark.config.schema import Config
 from idr_spark.disjoint_sets import DisjointSets
 from idr_spark.errors import LimitError
 from idr_spark.transforms.edges import EVIDENCE, MUST_LINK, identifier_type, override_pairs
-from idr_spark.transforms.frames import Keep, counted, mapped, sized, union
+from idr_spark.transforms.frames import Keep, counted, lookup, mapped, sized, union
 from idr_spark.transforms.identifiers import MODEL_RULE
 
 NEVER_LINK = "never_link"
@@ -59,13 +59,13 @@ def enforce(
 
     None where no component breaks a guard.
     """
-    of_source = labels.toDF("src", "component").hint("shuffle_hash")
-    marks = keep(marks.join(of_source, "src", "inner"))
+    of_source = labels.toDF("src", "component")
+    marks = keep(marks.join(of_source.hint("shuffle_hash"), "src", "inner"))
     broken, count = counted(_broken_components(marks, value_limits(config)), keep)
     if not count:
         return None
-    involved, node_count = counted(labels.join(sized(broken, count), "component", "left_semi"), keep)
-    disputed = evidence.join(sized(involved.toDF("src", "component"), node_count), "src", "inner")
+    involved = lookup(of_source.join(sized(broken, count), "component", "left_semi"), keep)
+    disputed = evidence.join(involved, "src", "inner")
     rows = keep(union([disputed, marks.join(sized(broken, count), "component", "left_semi")]))
     _refuse_too_large(rows, config)
     outcome, outcome_count = counted(_resolved(rows, config), keep)

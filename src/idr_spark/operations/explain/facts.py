@@ -111,7 +111,7 @@ class Facts:
         from idr_spark.modeling.scoring import explain_pair
 
         pair = explain_pair(self.model, left.attributes, right.attributes)
-        return pair.score, ", ".join(f"{f.feature} {f.level} {f.weight:+.1f}" for f in pair.fields)
+        return pair.score, ", ".join(f"{f.field} {f.level} {f.weight:+.1f}" for f in pair.fields)
 
     def _reason(self, kind: str, keys: tuple[str, ...]) -> str:
         reasons = [

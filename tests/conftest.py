@@ -1,0 +1,24 @@
+import pytest
+
+from idr_spark import local_session
+
+pytest.register_assert_rewrite("world")
+
+
+@pytest.fixture(scope="session")
+def warehouse(tmp_path_factory):
+    return tmp_path_factory.mktemp("warehouse")
+
+
+@pytest.fixture(scope="session")
+def spark(warehouse):
+    session = local_session(warehouse, **{"spark.sql.shuffle.partitions": "4", "spark.driver.memory": "4g"})
+    yield session
+    session.stop()
+
+
+@pytest.fixture(params=["true", "false"], ids=["ansi", "not ansi"])
+def either_ansi(spark, request):
+    spark.conf.set("spark.sql.ansi.enabled", request.param)
+    yield
+    spark.conf.unset("spark.sql.ansi.enabled")
