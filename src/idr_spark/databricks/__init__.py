@@ -1,0 +1,1 @@
+"""Databricks: the entry point of its jobs, and starting and watching them from outside."""
