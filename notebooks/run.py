@@ -21,7 +21,7 @@ dbutils.widgets.text("CATALOG", "", "Catalog (blank: the current one)")
 dbutils.widgets.text("WORKSPACE", "idr", "Workspace")
 dbutils.widgets.dropdown("RUN_MODE", "INCR", ["INCR", "FULL"], "Run mode")
 dbutils.widgets.text("RUN_ID", "", "Run ID (blank: a new one)")
-dbutils.widgets.text("MAX_ITERS", "30", "Most iterations")
+dbutils.widgets.text("MAX_ITERS", "", "Most iterations (blank: max_lp_iterations, 30)")
 dbutils.widgets.dropdown("DRY_RUN", "false", ["false", "true"], "Dry run")
 dbutils.widgets.dropdown("ACCEPT_CHANGES", "false", ["false", "true"], "Pass the circuit breaker")
 

@@ -1,5 +1,7 @@
 """Lays a cluster out as a graph, so that the page needs no script."""
 
+import itertools
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -12,6 +14,7 @@ WIDTH, HEIGHT, MARGIN = 260, 200, 18
 MOST_NODES = 50
 LONGEST_LINK = 70
 BOW = 12  # between links that join the same two records
+LABEL_ROOM = 28  # between the centres of circles that are large enough for text
 ROUNDS = 150
 
 
@@ -19,6 +22,10 @@ ROUNDS = 150
 class Drawing:
     nodes: dict[str, tuple[float, float]]  # by entity key
     paths: list[tuple[Link, str]]
+
+    @property
+    def has_room_for_labels(self) -> bool:
+        return all(math.dist(*pair) >= LABEL_ROOM for pair in itertools.combinations(self.nodes.values(), 2))
 
 
 def draw(cluster: Cluster) -> Drawing:
