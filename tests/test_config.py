@@ -144,11 +144,20 @@ def test_unreadable_yaml(tmp_path, content, said):
 
 def test_the_predecessors_csv_folder_as_a_spreadsheet_saves_it(tmp_path):
     files = {
-        "source_table": "Table_ID ;table_fqn;entity_type;entity_key_expr;watermark_column;watermark_lookback_minutes;is_active\ncrm;a.b.c;PERSON;id;ts;15;TRUE\n;;;;;;\n",
+        "source_table": (
+            "Table_ID "
+            ";table_fqn;entity_type;entity_key_expr;watermark_column;watermark_lookback_minutes;is_active\ncrm;a.b.c;PERSON;id;ts;15;TRUE\n;;;;;;\n"
+        ),
         "source": "table_id,source_name,trust_rank,is_active\ncrm,CRM,1,true\n",
-        "rule": "rule_id,rule_name,is_active,priority,identifier_type,canonicalize,allow_hashed,require_non_null\nR1,Mail,true,1,EMAIL,LOWERCASE,false,true\n",
-        "identifier_mapping": 'table_id,identifier_type,identifier_value_expr,is_hashed\ncrm,EMAIL,"coalesce(a, b)",false\n',
-        "survivorship_rule": "attribute_name,strategy,source_priority_list,recency_field\nemail_primary,SOURCE_PRIORITY + MOST_RECENT,crm>web,record_updated_at\n",
+        "rule": "rule_id,rule_name,is_active,priority,identifier_type,"
+        "canonicalize,allow_hashed,require_non_null\nR1,Mail,true,1,EMAIL,LOWERCASE,false,true\n",
+        "identifier_mapping": (
+            'table_id,identifier_type,identifier_value_expr,is_hashed\ncrm,EMAIL,"coalesce(a, b)",false\n'
+        ),
+        "survivorship_rule": (
+            "attribute_name,strategy,source_priority_list,recency_field\n"
+            "email_primary,SOURCE_PRIORITY + MOST_RECENT,crm>web,record_updated_at\n"
+        ),
     }
     for name, text in files.items():
         (tmp_path / f"{name}.csv").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))

@@ -97,7 +97,7 @@ def check_ids(before, after, issued):
             assert live.get(stable_id) == keys, "an untouched cluster changed its ID"
         if survivors := keys & after.stable_id.keys():
             assert after.leads_to(stable_id) in {after.stable_id[key] for key in survivors}
-    issued |= live.keys()
+    issued.update(live)
 
 
 def test_every_step_equals_the_reference_and_the_end_equals_a_fresh_full_run(spark, tmp_path):

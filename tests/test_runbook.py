@@ -95,7 +95,8 @@ def test_the_monitoring_views_answer(spark, adopted):
         "SELECT sum(success_count) FROM idr_out.v_run_trends": 2,
         "SELECT count(*) FROM idr_out.v_run_summary": 3,
         "SELECT count(*) FROM idr_out.v_identifier_issues": 0,
-        "SELECT TIMESTAMPDIFF(HOUR, last_run_ts, CURRENT_TIMESTAMP) + year(last_watermark_value) FROM idr_meta.run_state": 2024,
+        "SELECT TIMESTAMPDIFF(HOUR, last_run_ts, CURRENT_TIMESTAMP) FROM idr_meta.run_state": 0,
+        "SELECT year(last_watermark_value) FROM idr_meta.run_state": 2024,
     }
     assert in_parallel(lambda query: spark.sql(query).collect()[0][0], answers) == answers
 
@@ -109,11 +110,14 @@ def test_adding_a_source_and_a_rule_and_recovering_by_truncate_keeps_the_ids(spa
     ids = dict(spark.sql(f"SELECT entity_key, stable_id FROM {MEMBERSHIP}").collect())
     statements = [
         f"CREATE TABLE idr_out.membership_backup_20240101 AS SELECT * FROM {MEMBERSHIP}",
-        "CREATE VIEW default.hr AS SELECT 9 customer_id, 'S3' ssn_column, 'Pat' first_name_column, DATE '2024-01-01' updated_at",
-        "INSERT INTO idr_meta.source_table VALUES ('hr', 'spark_catalog.default.hr', 'PERSON', 'customer_id', 'updated_at', 0, TRUE)",
+        "CREATE VIEW default.hr AS SELECT 9 customer_id, 'S3' ssn_column, 'Pat' "
+        "first_name_column, DATE '2024-01-01' updated_at",
+        "INSERT INTO idr_meta.source_table VALUES ('hr', 'spark_catalog.default.hr', "
+        "'PERSON', 'customer_id', 'updated_at', 0, TRUE)",
         "INSERT INTO idr_meta.source VALUES ('hr', 'Staff', 5, TRUE)",
         "INSERT INTO idr_meta.rule VALUES ('R_SSN', 'SSN', TRUE, 4, 'SSN', 'NONE', FALSE, TRUE, NULL)",
-        "INSERT INTO idr_meta.identifier_mapping VALUES ('hr', 'SSN', 'ssn_column', TRUE), ('crm', 'SSN', 'ssn', FALSE)",
+        "INSERT INTO idr_meta.identifier_mapping VALUES ('hr', 'SSN', 'ssn_column', TRUE), "
+        "('crm', 'SSN', 'ssn', FALSE)",
         "INSERT INTO idr_meta.entity_attribute_mapping VALUES ('hr', 'first_name', 'first_name_column')",
         *(
             f"TRUNCATE TABLE idr_out.{name}"

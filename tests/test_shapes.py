@@ -72,7 +72,8 @@ def shapes(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("shapes")
     (folder / "empty.csv").write_text("id,email\n")
     spark.sql(
-        "CREATE VIEW default.odd AS SELECT * FROM VALUES ('1', 'odd@x.org', 'Ana', 'x:y'), ('y:1', 'odd@x.org', NULL, 'x') "
+        "CREATE VIEW default.odd AS SELECT * FROM VALUES ('1', 'odd@x.org', 'Ana', 'x:y'), "
+        "('y:1', 'odd@x.org', NULL, 'x') "
         "AS t(`order`, `e-mail`, `first name`, `Año`)"
     )
     odd = {"table_id": "odd", "table_fqn": "default.odd", "entity_key_expr": "order", "namespace_expr": "Año"}

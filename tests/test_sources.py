@@ -49,7 +49,8 @@ def read(spark, path, **source):
         ),
         (
             "array.json",
-            '[{"id": "007", "name": "Zoë, \\"Z\\"\\nKhan", "at": "2024-03-05"},\n{"id": 7, "name": "王芳", "at": "2024-03-06"}]'.encode(),
+            '[{"id": "007", "name": "Zoë, \\"Z\\"\\nKhan", "at": "2024-03-05"},\n'
+            '{"id": 7, "name": "王芳", "at": "2024-03-06"}]'.encode(),
         ),
     ],
     ids=["gzip", "excel", "tabs", "json"],
@@ -113,7 +114,10 @@ def test_validation_lists_the_faults_of_form_and_of_data_together(spark, tmp_pat
 
 def test_a_delta_source_falls_back_by_itself_and_says_why(spark, tmp_path):
     table, config = f"delta.`{tmp_path}`", config_of(path=str(tmp_path), format="delta")
-    create = f"CREATE OR REPLACE TABLE {table} USING DELTA TBLPROPERTIES (delta.enableChangeDataFeed = true) AS SELECT 1 id, 'a' name, 5 at"
+    create = (
+        f"CREATE OR REPLACE TABLE {table} USING DELTA TBLPROPERTIES (delta.enableChangeDataFeed = "
+        f"true) AS SELECT 1 id, 'a' name, 5 at"
+    )
 
     def after(*statements):
         opened = open_sources(spark, config, None)
@@ -157,7 +161,8 @@ def test_reconciliation_finds_every_change_and_a_watermark_only_recent_rows(spar
     first = extract_all(open_sources(spark, config, None), config, checkpoint, NOW)
     stored = first.records.localCheckpoint()
     file.write_text(
-        f"{header}swapped,,x,2024-01-01,no\nhidden,x,y,2024-01-06,yes\nbackdated,x,y,2023-01-01,no\nnew,x,y,2024-01-04 23:00:00,no\n"
+        f"{header}swapped,,x,2024-01-01,no\nhidden,x,y,2024-01-06,yes\n"
+        f"backdated,x,y,2023-01-01,no\nnew,x,y,2024-01-04 23:00:00,no\n"
     )
     second = extract_changes(
         open_sources(spark, config, None), config, first.positions, stored, checkpoint, NOW

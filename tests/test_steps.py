@@ -65,5 +65,5 @@ def test_each_strategy_and_its_ties_in_any_order_of_rows(spark, either_ansi):
 
 
 def test_a_missing_column_is_named(spark):
-    with pytest.raises(IdrError, match="lacks the column.*identifier_type"):
+    with pytest.raises(IdrError, match=r"lacks the column.*identifier_type"):
         build_edges(spark.range(1).toDF("entity_key"))

@@ -66,7 +66,7 @@ def _resolve(extract: Extract, work: Work, context: Context, tracker: Tracker) -
         inherited = identities.inherited_ids(movement, keep)
     with tracker.stage("Golden Profile Generation") as golden_stage:
         profiles = outputs.profiles_of(members, context)
-        growth = tally(members, profiles, evidence, graph, movement, context)
+        records = tally(members, profiles, evidence, graph, movement, context)
         upset = identities.count_movement(movement, result)
     counts = [
         in_scope,
@@ -79,7 +79,7 @@ def _resolve(extract: Extract, work: Work, context: Context, tracker: Tracker) -
         stage.rows_in, stage.rows_out = counts[index : index + 2]
 
     with tracker.stage("Dry Run Report" if context.options.dry_run else "Publish"):
-        target = conclusion.next_state(extract, growth, context)
+        target = conclusion.next_state(extract, records, context)
         alarm = breaker.alarm(context.published, target, upset, config.settings.circuit_breaker_share, result)
         if alarm and not (context.options.dry_run or context.options.accept_changes):
             raise CircuitBreakerError(alarm)

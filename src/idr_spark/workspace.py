@@ -184,6 +184,13 @@ class Workspace:
         """The workspace's state, its sources' positions and its latest runs."""
         return status.status(self._opened(), runs)
 
+    def report(self, show_values: bool = False) -> str:
+        """One self-contained HTML page on the runs and clusters. Personal values are masked unless asked for."""
+        from idr_spark.operations.report.gather import gather
+        from idr_spark.operations.report.render import render
+
+        return render(gather(self._opened()), show_values)
+
     def table(self, name: str) -> DataFrame:
         """A table or view of the workspace, by its bare name."""
         known: set[str] = set()

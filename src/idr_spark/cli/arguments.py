@@ -4,6 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from importlib import metadata
 from typing import Any
 
+from idr_spark.cli import platform_commands
+
 
 def parser() -> ArgumentParser:
     root = ArgumentParser(prog="idr", description="Customer identity resolution on Spark and Delta Lake.")
@@ -21,8 +23,9 @@ def parser() -> ArgumentParser:
         return sub
 
     command("demo", "make sample data, run FULL, change the data, run INCR", workspace="demo")
-    for add in (_setting_up, _running, _looking, _operating):
+    for add in (_setting_up, _running, _looking, _operating, platform_commands.add_arguments):
         add(command)
+    platform_commands.add_job_status_arguments(subparsers.choices["status"])
     return root
 
 

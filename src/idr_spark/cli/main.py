@@ -13,7 +13,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from idr_spark.cli import commands
 
     try:
-        getattr(commands, arguments.command.replace("-", "_"))(arguments)
+        (getattr(arguments, "handler", None) or getattr(commands, arguments.command))(arguments)
     except KeyboardInterrupt:
         print("Interrupted. Nothing is lost: the next run picks up from here.", file=sys.stderr)
         return 130

@@ -197,11 +197,9 @@ def report(arguments: Namespace) -> None:
     path = Path(arguments.output)
     if path.is_dir() or not path.parent.is_dir():
         raise IdrError(f"Cannot write {path}: name a file in a folder that exists.")
-    store = _store(arguments)
-    from idr_spark.operations.report.gather import gather
-    from idr_spark.operations.report.render import render
+    from idr_spark.cli.commands import open_workspace
 
-    path.write_text(render(gather(store), arguments.show_values), encoding="utf-8")
+    path.write_text(open_workspace(arguments).report(arguments.show_values), encoding="utf-8")
     print(f"Wrote {path}.")
 
 

@@ -93,7 +93,7 @@ class _StrictLoader(yaml.SafeLoader):
 
 
 for _tag in ("int", "float", "timestamp"):
-    _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", yaml.SafeLoader.construct_yaml_str)
+    _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def _read_yaml(path: Path) -> Any:

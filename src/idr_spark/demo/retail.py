@@ -155,10 +155,12 @@ def a_day_of_changes(spark: SparkSession, schema: str) -> list[str]:
         "('90001', 'Ada', 'Ng', 'ada.ng@example.org', '+1 646 555 0142', 'L900001', current_timestamp())"
     )
     spark.sql(
-        f"UPDATE {schema}.web SET email = 'new.owner@example.org', phone = NULL, device_id = NULL WHERE account_id = '00004'"
+        f"UPDATE {schema}.web SET email = 'new.owner@example.org', phone = NULL, device_id = "
+        f"NULL WHERE account_id = '00004'"
     )
     spark.sql(
-        f"MERGE INTO {schema}.pos USING (SELECT min(receipt_id) AS id FROM {schema}.pos WHERE phone = :shop AND loyalty_id IS NULL) "
+        f"MERGE INTO {schema}.pos USING (SELECT min(receipt_id) AS id FROM {schema}.pos WHERE "
+        f"phone = :shop AND loyalty_id IS NULL) "
         "ON receipt_id = id OR receipt_id = '00009' "
         "WHEN MATCHED AND receipt_id = id THEN UPDATE SET loyalty_id = 'L000003', updated_at = current_timestamp() "
         "WHEN MATCHED THEN DELETE",

@@ -34,5 +34,6 @@ def tell(workspace: Workspace) -> None:
         print(f"  {event.event_type:<8} {event.stable_id}{other}  ({event.records} record(s))")
     where = f"--workspace {store.name}"
     print(
-        f'\nNext, with the same --warehouse:\n  idr explain crm:00003 {where}\n  idr sql "SELECT * FROM entity_golden_records LIMIT 5" {where}'
+        f"\nNext, with the same --warehouse:\n  idr explain crm:00003 {where}\n  idr sql "
+        f'"SELECT * FROM entity_golden_records LIMIT 5" {where}'
     )

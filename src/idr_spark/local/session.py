@@ -64,6 +64,7 @@ def local_settings(warehouse: Path) -> dict[str, str]:
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.variable.substitute": "false",  # so that `${x}` in a query stays text
         "spark.sql.shuffle.partitions": str(16 * cores),
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),  # VACUUM would use 10,000
         "spark.shuffle.sort.bypassMergeThreshold": "1",
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",

@@ -46,7 +46,8 @@ def propose(store: Store, meta: Meta, given: ConfigInput | None, replace: bool =
     """Raises every fault at once: in the form, between the parts, and against the sources."""
     config, faults = from_rows(meta.rows) if given is None else read_config(given)
     faults += static_faults(config)
-    rows, changes = meta.rows, []
+    rows = meta.rows
+    changes: list[Change] = []
     if given is not None and not faults:
         rows, changes = merge_rows(meta.rows, to_rows(config, meta.size_column), replace)
         config, faults = from_rows(rows)
@@ -81,7 +82,7 @@ def with_settings(meta: Meta, section: str, settings: Mapping[str, Any]) -> Rows
     )
     if faults:
         raise ConfigError(faults)
-    saved = {f"{section}.{key}": value for key, value in settings.items()} | (
+    saved: dict[str, Any] = {f"{section}.{key}": value for key, value in settings.items()} | (
         {"modeling": {}} if section == "modeling" else {}
     )
     others = [row for row in meta.rows["config"] if row["config_key"] not in saved]

@@ -33,7 +33,10 @@ class Erasure:
 
     def __str__(self) -> str:
         done = "Erased" if self.run else "Would erase"
-        head = f"{done} {self.people:,} person(s): {len(self.records):,} record(s), {len(self.values):,} identifier value(s)."
+        head = (
+            f"{done} {self.people:,} person(s): {len(self.records):,} record(s), "
+            f"{len(self.values):,} identifier value(s)."
+        )
         return "\n".join([head, *(f"  {key}" for key in self.keys if not self.run)])
 
     __repr__ = __str__
@@ -105,6 +108,6 @@ def store_hashes(store: Store, erasure: Erasure) -> None:
         spark, [dict(zip(TYPED_VALUE, pair, strict=True)) for pair in erasure.values], TYPED_VALUE
     )
     hashes = keys.select(key_hash(F.col("key"), salt)).union(
-        values.select(value_hash(*map(F.col, TYPED_VALUE), salt=salt))
+        values.select(value_hash(F.col("identifier_type"), F.col("value"), salt))
     )
     store.append(t.ERASED, hashes.toDF("erased_hash").withColumn("erased_at", F.lit(now())).coalesce(1))

@@ -11,17 +11,14 @@ from idr_spark.run.work import Work
 from idr_spark.sources.extract import Extract
 from idr_spark.store.change_set import changes_to
 from idr_spark.store.publish import publish
-from idr_spark.store.state import Position, Published
+from idr_spark.store.state import Published
 from idr_spark.store.tables import OUTPUTS, Table
 
 
-def next_state(extract: Extract, growth: Counter[str], context: Context) -> Published:
+def next_state(extract: Extract, records: Counter[str], context: Context) -> Published:
     before = context.published
     sources = {
-        name: position.model_copy(
-            update={"records": before.sources.get(name, Position()).records + growth[name]}
-        )
-        for name, position in extract.positions.items()
+        name: at.model_copy(update={"records": records[name]}) for name, at in extract.positions.items()
     }
     after = Published(
         number=before.number + 1,

@@ -36,11 +36,13 @@ def model_for_run(store: Store, config: Config, tracker: Tracker) -> Model:
             return _trained(store, config) if tracker.result.dry_run else train_and_save(store, config).model
     if unusable := sorted(set(stored.model.fields) - set(_usable_attributes(config))):
         raise ModelError(
-            f"Model version {stored.version} compares {', '.join(unusable)}, which it may no longer read; run `idr model`."
+            f"Model version {stored.version} compares {', '.join(unusable)}, which it may no "
+            f"longer read; run `idr model`."
         )
     if not is_current:
         tracker.result.warnings.append(
-            f"Model version {stored.version} was trained under other modeling settings; `idr model` applies the present ones."
+            f"Model version {stored.version} was trained under other modeling settings; `idr "
+            f"model` applies the present ones."
         )
     return stored.model
 

@@ -20,12 +20,14 @@ def tally(
     movement: Movement,
     context: Context,
 ) -> Counter[str]:
-    """Fills in the result, and gives the change in each source's number of records."""
+    """Fills in the result, and gives each source's number of records after the run."""
     threshold = context.config.settings.large_cluster_threshold
     deleted = movement.moves.where(F.col("resolved_id").isNull())
+    source = F.substring_index("entity_key", ":", 1)
     items = [
         _items(members.where(F.col("old_resolved_id").isNull()), "new", F.col("table_id")),
-        _items(deleted, "deleted", F.substring_index("entity_key", ":", 1)),
+        _items(movement.moves.where(F.col("resolved_id").isNotNull()), "known", source),
+        _items(deleted, "deleted", source),
         _items(graph.accepted, "edges", F.col("rule_id")),
         _items(graph.refused, "refused"),
         _items(evidence.oversized.where(F.col("rule_id") != MODEL_RULE), "skipped"),
@@ -55,9 +57,8 @@ def tally(
         )
     if result.large_clusters:
         result.warnings.append(f"{result.large_clusters:,} cluster(s) have {threshold:,} records or more.")
-    growth = counts("new")
-    growth.subtract(counts("deleted"))
-    return growth
+    before = Counter({name: position.records for name, position in context.published.sources.items()})
+    return counts("new") + (counts("known") if result.mode == "FULL" else before - counts("deleted"))
 
 
 def _items(

@@ -63,7 +63,7 @@ def tracked(
         raise failure from error
     result.succeed()
     together(
-        lambda: tracker.history_written or run_logs.end_run(store, result),
+        lambda: None if tracker.history_written else run_logs.end_run(store, result),
         lambda: run_logs.write_details(store, result),
     )
 

@@ -32,12 +32,19 @@ def whole_workspace(extract: Extract, context: Context) -> Work:
     assert extract.records is not None
     return Work(
         nodes=_numbered(_admitted(extract.records, context), context),
-        previous=snapshot.remembered(t.RECORDS),
+        previous=snapshot.remembered(t.RECORDS) if context.published.number else _adopted(context),
         retired=snapshot.remembered(t.RETIRED_IDS),
         replaced={table: snapshot.held(table) for table in t.OUTPUTS},
         oversized=none_oversized.select(*VALUE),
         recounted=none_oversized,
     )
+
+
+def _adopted(context: Context) -> DataFrame:
+    """The predecessor's clusters, if any, as records without stable IDs."""
+    membership = context.snapshot.held(t.MEMBERSHIP).dropna(subset=["entity_key", "resolved_id"])
+    clusters = membership.groupBy("entity_key").agg(F.min("resolved_id").alias("resolved_id"))
+    return union([context.store.frame(t.RECORDS), clusters])
 
 
 def find_delta(extract: Extract, context: Context) -> scoping.Delta | None:

@@ -67,10 +67,12 @@ def from_log(opened: OpenSource, last: Position, keep: Keep) -> Candidates:
         return Candidates("reconciliation", None, "its change feed was switched off or vacuumed")
 
 
-def by_watermark(rows: DataFrame, opened: OpenSource, last: Position) -> DataFrame:
-    return extract_delta(rows, "watermark_value", last.watermark, opened.source.lookback_minutes).select(
-        "entity_key"
-    )
+def by_watermark(opened: OpenSource, last: Position) -> DataFrame:
+    """Before the filter, so that a row that has just stopped passing it is found too."""
+    source, rows = opened.source, opened.rows
+    if rows.columns:
+        rows = extract_delta(rows, str(source.watermark_column), last.watermark, source.lookback_minutes)
+    return entity_keys(rows, source)
 
 
 def by_reconciliation(rows: DataFrame, stored: DataFrame) -> DataFrame:

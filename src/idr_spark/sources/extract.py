@@ -67,7 +67,7 @@ def extract_changes(
         if found.method == "reconciliation":
             keys = changes.by_reconciliation(rows, stored.where(F.col("table_id") == table_id))
         else:
-            keys = changes.by_watermark(rows, opened, last[table_id]) if found.keys is None else found.keys
+            keys = changes.by_watermark(opened, last[table_id]) if found.keys is None else found.keys
         keys, count = counted(keys.select(F.col("entity_key").alias("candidate")), keep)
         if not count:
             return found, None, None

@@ -30,6 +30,7 @@ from idr_spark.store.tables import (
 )
 from idr_spark.store.views import GOLDEN_VIEW, create_view, golden_view
 from idr_spark.threads import in_parallel, together
+from idr_spark.transforms.diff import REINSERT
 
 LOST = "Another run published first, so this one changed nothing. Run again to pick up anything newer."
 TAKEN_OVER = "Another command took over while this run was publishing, and finishes the work."
@@ -63,8 +64,7 @@ def publish(
         purge=purge,
         result=result,
     )
-    rows = partial(change_set.load, store, token=keep.token) if stored else changes.__getitem__
-    _finish(store, _claim(store, state, pending), rows, list(changes))
+    _finish(store, _claim(store, state, pending), changes.__getitem__, list(changes))
     keep.drop_others()
 
 
@@ -163,7 +163,7 @@ def _write(store: Store, table: Table, rows: DataFrame, pending: Pending, salt: 
         case "overwrite":
             store.overwrite(table, rows, userMetadata=pending.token)
         case _:
-            on = source_column("change") != pending.token
+            on = ~source_column("change").isin(REINSERT, pending.token)
             for name in table.key:
                 on &= target_column(table, name).eqNullSafe(source_column(name))
             store.merge(table, rows, on, partial(_upsert_or_delete, table))

@@ -17,7 +17,7 @@ LABELS = "id long, component long"
 
 def contract(edges: DataFrame, count: int, keep: Keep, task_edges: int = TASK_EDGES) -> tuple[DataFrame, int]:
     """Labels for the ends of `count` kept edges, and the rounds taken. After one round they are minima."""
-    parents = []
+    parents: list[DataFrame] = []
     while count > task_edges:
         parent, edges = _shrink(edges, count, len(parents) + 1, task_edges, keep)
         edges, count = counted(edges, keep)

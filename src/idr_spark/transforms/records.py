@@ -1,7 +1,7 @@
 """From mapped source rows to records: one for each entity key, with canonical identifiers."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -83,7 +83,7 @@ def _composed(rows: DataFrame) -> DataFrame:
             else value and unicodedata.normalize("NFC", value)
         )
 
-    def compose(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def compose(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             # Not Arrow's utf8_normalize, whose older versions decompose and never compose.
             columns = [

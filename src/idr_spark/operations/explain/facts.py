@@ -81,7 +81,10 @@ class Facts:
         if spelling.excluded:
             return "is excluded (by an exclusion or as a placeholder), so it links nobody"
         if size := self.oversized(spelling):
-            return f"is too common to link anybody: {size:,} records hold it, over max_group_size of rule {spelling.rule_id}"
+            return (
+                f"is too common to link anybody: {size:,} records hold it, over max_group_size of "
+                f"rule {spelling.rule_id}"
+            )
         return None
 
     def evidence(self, link: Link) -> str:

@@ -85,7 +85,8 @@ def _describe(facts: Facts, record: Row, answer: Explanation, asked_id: str | No
     answer.refused = [link for link in found["refused"] if members.keys() & set(link.keys)]
     company = f"one of {len(members):,} records" if len(members) > 1 else "the only record"
     answer.lines.append(
-        f"{record.entity_key} is {company} of the customer {record.stable_id or '(no stable ID)'} (cluster {record.resolved_id})."
+        f"{record.entity_key} is {company} of the customer "
+        f"{record.stable_id or '(no stable ID)'} (cluster {record.resolved_id})."
     )
     answer.section("Records", (f"{key}  {_identifiers(facts, member)}" for key, member in members.items()))
     answer.section(

@@ -1,0 +1,121 @@
+"""The parts of `speed.py` that need Spark. Each prints one line of JSON."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import workload
+from pyspark.sql import functions as F
+
+from idr_spark import Workspace, connected_components, local_session
+
+
+def timed(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def prepare(spark, folder: Path) -> dict:
+    workload.convert_to_delta(spark, folder)
+    return {}
+
+
+def count(spark, folder: Path) -> dict:
+    return {"clusters": Workspace(spark).table("identity_clusters_current").count()}
+
+
+def incremental(spark, folder: Path) -> dict:
+    def run() -> None:
+        print(workspace.run(), file=sys.stderr)
+
+    workspace, times = Workspace(spark), {}
+    workload.change(spark, folder, 1000, 1)
+    times["INCR of 0.1%, first in its process"] = timed(run)
+    workload.change(spark, folder, 1000, 2)
+    times["INCR of 0.1% from change feeds"] = timed(run)
+    times["INCR with nothing changed"] = timed(run)
+    workload.set_change_feed(spark, folder, False)
+    workload.change(spark, folder, 1000, 3)
+    times["INCR of 0.1% by reconciliation"] = timed(run)
+    return times
+
+
+def components(spark, folder: Path) -> dict:
+    from graphframes import GraphFrame
+
+    def cluster_count(labels) -> int:
+        return labels.select("component").distinct().count()
+
+    stored = Workspace(spark).table("identity_edges_current")
+    edges = stored.select(
+        F.xxhash64("left_entity_key").alias("src"), F.xxhash64("right_entity_key").alias("dst")
+    ).localCheckpoint()
+    nodes = edges.select(F.explode(F.array("src", "dst")).alias("id")).distinct().localCheckpoint()
+    numbers = spark.range(edges.count())
+    shapes = {
+        "contraction": edges,
+        "contraction on one chain": numbers.select(
+            F.xxhash64("id").alias("src"), F.xxhash64(F.col("id") + 1).alias("dst")
+        ),
+        "contraction on one giant component": numbers.select(
+            F.col("id").alias("src"), F.pmod(F.xxhash64("id"), F.col("id") + 1).alias("dst")
+        ),
+    }
+    connected_components(edges.limit(10))  # starts the Python workers
+    results, times = {}, {}
+    for name, shape in shapes.items():
+        times[name] = timed(
+            lambda name=name, shape=shape: results.update({name: connected_components(shape)})
+        )
+    spark.sparkContext.setCheckpointDir(str(folder / "checkpoints"))
+    for algorithm in ("two_phase", "randomized_contraction"):
+        start = time.perf_counter()
+        labels = GraphFrame(nodes, edges).connectedComponents(
+            algorithm=algorithm, broadcastThreshold=-1, use_local_checkpoints=True
+        )
+        labels.count()
+        times[f"GraphFrames {algorithm}"] = time.perf_counter() - start
+        assert cluster_count(labels) == cluster_count(results["contraction"])
+        labels.unpersist()
+    return times
+
+
+def splink(spark, folder: Path) -> dict:
+    """Deterministic links and clusters only, written to Delta."""
+    from splink import Linker, SettingsCreator, SparkAPI, block_on
+
+    spark.sparkContext.setCheckpointDir(str(folder / "checkpoints"))
+    crm, web, pos = (
+        spark.read.format("delta")
+        .load(str(folder / source))
+        .select(
+            F.concat(F.lit(f"{source}:"), "id").alias("unique_id"),
+            F.lower("email").alias("email"),
+            "phone",
+            "loyalty_id",
+        )
+        for source in workload.SOURCES
+    )
+    rules = [block_on(column) for column in ("email", "phone", "loyalty_id")]
+    settings = SettingsCreator(link_type="dedupe_only", blocking_rules_to_generate_predictions=rules)
+    api = SparkAPI(spark_session=spark)
+    linker = Linker(api.register(crm.union(web).union(pos)), settings)
+    clusters = linker.clustering.cluster_pairwise_predictions_at_threshold(
+        linker.inference.deterministic_link()
+    )
+    clusters.as_spark_dataframe().write.format("delta").save(str(folder / "splink"))
+    return {
+        "clusters": spark.read.format("delta")
+        .load(str(folder / "splink"))
+        .select("cluster_id")
+        .distinct()
+        .count()
+    }
+
+
+if __name__ == "__main__":
+    name, folder = sys.argv[1], Path(sys.argv[2])
+    print(json.dumps(globals()[name](local_session(folder / "warehouse"), folder)))

@@ -1,0 +1,70 @@
+"""The command line: in this process where that is enough, since a new one must start Spark."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from idr_spark.cli.main import main
+
+
+def process(*arguments, **environment):
+    command = [sys.executable, "-m", "idr_spark", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, check=False)
+
+
+@pytest.fixture
+def idr(spark, warehouse, capsys):
+    def call(*arguments):
+        code = main([*map(str, arguments), "--warehouse", str(warehouse)])
+        spark.sql("USE default")
+        return (code, *capsys.readouterr())
+
+    return call
+
+
+def test_the_demo_then_status_sql_and_a_second_process(idr, warehouse):
+    code, out, progress = idr("demo")
+    assert code == 0
+    assert "FULL run" in out and "INCR run" in out and "  merged " in out and "  split " in out
+    assert "Edge Building" in progress
+
+    status = json.loads(idr("status", "--json", "--workspace", "demo")[1])
+    assert (status["state"], [run["run_mode"] for run in status["runs"]]) == ("ready", ["INCR", "FULL"])
+
+    query = "SELECT count(*) AS n FROM entity_membership"
+    second = process("sql", query, "--warehouse", warehouse, "--workspace", "demo")
+    assert (second.stdout.split()[-1], second.stderr) == (str(status["records"]), "")
+
+
+def test_a_mistake_is_one_message(idr):
+    assert idr("run", "--workspace", "nowhere") == (
+        1,
+        "",
+        "error: There is no workspace `nowhere` here; `idr apply` creates one.\n",
+    )
+    code, _, said = idr("sql", "SELECT * FROM nothing")
+    assert (code, said.count("\n")) == (1, 1)
+    assert "`nothing` cannot be found" in said
+
+
+def test_saved_text_is_never_a_formula(idr, tmp_path):
+    values = ["=1+1", "@a", "+14155552671", "-3", "${x} [b]"]
+    idr("sql", f"SELECT explode(array({str(values)[1:-1]})) AS v", "-o", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open() as file:
+        assert [row["v"] for row in csv.DictReader(file)] == ["'=1+1", "'@a", *values[2:]]
+
+
+def test_missing_java_is_one_sentence(tmp_path):
+    result = process("demo", "--warehouse", tmp_path, PATH="", JAVA_HOME="")
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert "Spark needs Java 17" in result.stderr
+
+
+def test_a_mistake_that_needs_no_data_is_answered_without_java(tmp_path):
+    (tmp_path / "idr.yml").write_text("rulez: []")
+    result = process("run", "-c", tmp_path / "idr.yml", PATH="", JAVA_HOME="")
+    assert "rulez: unknown key; did you mean `rules`?" in result.stderr
