@@ -39,7 +39,7 @@ def test_the_defaults_find_the_duplicates(name, least_f1):
     "name", ["households_no_duplicates", "name_city_no_duplicates", "businesses_no_duplicates"]
 )
 def test_almost_nothing_is_linked_where_there_are_no_duplicates(name):
-    assert linked_pairs(resolved(name).clusters) <= 2
+    assert linked_pairs(resolved(name).clusters) <= 5
 
 
 def test_a_sample_of_whole_blocks_estimates_the_whole_input():

@@ -2,23 +2,22 @@
 
 import numpy as np
 
-from idr_spark.modeling.features import Feature
+from idr_spark.modeling.features import IDENTIFIER_KINDS, Feature
 from idr_spark.modeling.levels import Level
-from idr_spark.modeling.model import Comparison, Frequencies, Model
+from idr_spark.modeling.model import Comparison, Frequencies
 
 # A value is listed when this many entities hold it, however many records each has. A way of reaching
 # someone needs more holders than a household has.
 MIN_HOLDERS = 3
 MIN_HOLDERS_OF_IDENTIFIER = 8
 MAX_LISTED = 5_000
-_IDENTIFIERS = ("email", "phone", "id")
 _RAREST = 0.02  # of one other holder in the whole input
 
 
 def count_frequencies(feature: Feature, entities: np.ndarray, population: int) -> tuple[Frequencies, float]:
     """A feature's frequencies, and the chance that two entities agree on it. `entities` labels the rows."""
     values = feature.values
-    is_identifier = feature.kind in _IDENTIFIERS
+    is_identifier = feature.kind in IDENTIFIER_KINDS
     encoded = values.drop_null().dictionary_encode()
     codes = encoded.indices.to_numpy().astype(np.int64)
     entities = entities[values.is_valid().to_numpy(zero_copy_only=False)]
@@ -36,19 +35,6 @@ def count_frequencies(feature: Feature, entities: np.ndarray, population: int) -
     common = dict(zip(encoded.dictionary.take(listed).to_pylist(), holders[listed].tolist(), strict=True))
     agreement = max(other_holders.sum() / records.sum() / count, rare)
     return Frequencies(entities=count, rare=rare, common=common), float(agreement)
-
-
-def trusting_identifiers(model: Model) -> Model:
-    """Before any records are linked, take most that share a rare identifier to be one entity's."""
-
-    def trusting(comparison: Comparison) -> Comparison:
-        rare = max(comparison.frequencies.rare / 10, _RAREST / model.records)
-        return comparison.model_copy(
-            update={"frequencies": comparison.frequencies.model_copy(update={"rare": rare})}
-        )
-
-    comparisons = tuple(trusting(c) if c.kind in _IDENTIFIERS else c for c in model.comparisons)
-    return model.model_copy(update={"comparisons": comparisons})
 
 
 def chance_of_levels(comparison: Comparison, random_levels: np.ndarray, agreement: float) -> dict[str, float]:

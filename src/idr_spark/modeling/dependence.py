@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from idr_spark.modeling.comparing import Outcomes
 from idr_spark.modeling.evidence import mixed, own_ratio, weigh
-from idr_spark.modeling.features import HOME_KINDS, Feature, Kind
+from idr_spark.modeling.features import HOME_KINDS, IDENTIFIER_KINDS, Feature, Kind
 from idr_spark.modeling.levels import Level
 from idr_spark.modeling.model import Comparison, Model
 
@@ -64,6 +64,9 @@ def find_dependence(model: Model, outcomes: Outcomes, sorted_by: np.ndarray) -> 
             if not _can_imply(finer, comparison):
                 continue
             pairs = np.flatnonzero((sorted_by == finer_row) & (outcomes.levels[row] != Level.MISSING))
+            if finer.kind in IDENTIFIER_KINDS and comparison.kind not in HOME_KINDS:
+                # Those who share an identifier outright are a match or a household, not strangers.
+                pairs = pairs[outcomes.levels[finer_row, pairs] != Level.EXACT]
             gain, shares = _fit_shares(outcomes.levels[finer_row, pairs], ratio[pairs], strangers[pairs])
             if gain > best_gain:
                 best_gain, update = gain, {"implied_by": finer.name, "implied_share": shares}

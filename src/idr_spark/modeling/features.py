@@ -19,6 +19,7 @@ Kind = Role | Literal["middle_name", "house_number"]
 Records: TypeAlias = pa.Table | pa.RecordBatch
 
 HOME_KINDS: tuple[Kind, ...] = ("address", "house_number", "postcode", "place")
+IDENTIFIER_KINDS: tuple[Kind, ...] = ("email", "phone", "id")
 
 # Chinese and Korean names are written without a space, the one-syllable family name first.
 _UNSPACED_NAME = r"^(\p{Han}|[\x{1100}-\x{115f}][\x{1160}-\x{11ff}]+)([\p{Han}\p{Hangul}]+)$"

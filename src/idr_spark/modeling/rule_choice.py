@@ -21,7 +21,7 @@ _PARTS: dict[Kind, tuple[Part, ...]] = {
 }
 _MAX_FEATURES = 14  # the number of possible rules grows with the cube of this
 _IMAGINED_MATCHES = 3_000
-_KEY_COST = 1.5  # shuffling a record once more costs about as much as scoring this many pairs
+_KEY_COST = 1.0  # shuffling a record once more costs about as much as scoring this many pairs
 _CHEAP = 1.0  # pairs per record; a rule below this is not worth narrowing
 
 
@@ -58,7 +58,7 @@ class RuleChooser:
             if gains.max() < smallest_gain:
                 break
             # A rule uses up one of the remaining places as well as its pairs.
-            place = max(_KEY_COST, left / (limit - len(chosen)))
+            place = max(_KEY_COST, 0.4 * left / (limit - len(chosen)))
             chosen.append(int(np.argmax(np.where(gains >= smallest_gain, gains / (costs + place), 0))))
             worth = worth * np.where(covers[chosen[-1]], 1 - reach[chosen[-1]], 1)
             covers, worth = covers[:, worth > 0], worth[worth > 0]

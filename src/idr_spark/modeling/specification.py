@@ -8,7 +8,7 @@ import pyarrow as pa
 from idr_spark.config.modeling import ModelingSettings, Role
 from idr_spark.errors import ModelError
 from idr_spark.modeling.estimation import all_pairs, share_range, starting_m
-from idr_spark.modeling.features import HOME_KINDS, Feature, Kind, find_partners
+from idr_spark.modeling.features import HOME_KINDS, IDENTIFIER_KINDS, Feature, Kind, find_partners
 from idr_spark.modeling.instructions import ask_for_change
 from idr_spark.modeling.model import Comparison, Model, SpecificationChange
 from idr_spark.modeling.role_words import BIRTH
@@ -55,6 +55,23 @@ def starting_model(
         instructed=specification.instructed,
         comparisons=comparisons,
     )
+
+
+def open_minded(model: Model) -> Model:
+    """A first guess that cannot trap training, for a model whose u probabilities are known."""
+    return model.model_copy(update={"comparisons": tuple(map(_open_minded, model.comparisons))})
+
+
+def _open_minded(comparison: Comparison) -> Comparison:
+    m, frequencies = comparison.m, comparison.frequencies
+    is_stable = comparison.kind in ("first_name", "last_name") or is_named(comparison.field, BIRTH)
+    if not (is_stable or comparison.names_entity):
+        # It may describe the record and not the entity, as an order's date does. A few such would sink any match.
+        m = {level: (m[level] + comparison.u[level]) / 2 for level in m}
+    if comparison.kind in IDENTIFIER_KINDS:
+        # Nothing is linked yet, so duplicates still count as entities that share it by chance.
+        frequencies = frequencies.model_copy(update={"rare": frequencies.rare / 10})
+    return comparison.model_copy(update={"m": m, "frequencies": frequencies})
 
 
 def _comparisons(features: Mapping[str, Feature], change: SpecificationChange) -> tuple[Comparison, ...]:

@@ -7,7 +7,6 @@ import numpy as np
 from idr_spark.config.modeling import Effort, ModelingSettings
 from idr_spark.errors import ModelError
 from idr_spark.modeling.blocking import hash_parts
-from idr_spark.modeling.chance import trusting_identifiers
 from idr_spark.modeling.features import derive_features
 from idr_spark.modeling.model import KeyPart, Model
 from idr_spark.modeling.passes import ComparedPairs, Trainer
@@ -20,10 +19,10 @@ from idr_spark.modeling.sampling import (
     in_canonical_order,
     sample_candidates,
 )
-from idr_spark.modeling.specification import specify, starting_model
+from idr_spark.modeling.specification import open_minded, specify, starting_model
 
 SAMPLE_LIMIT = 60_000
-_TRAINING_PAIRS = 2_000_000  # at most, counting a pair once for each block that it is in
+_TRAINING_COMPARISONS = 28_000_000  # pairs times features; this bounds time and memory
 _TRAINING_RULES = 24
 _KNOWN_MATCHES = 15_000
 _ENOUGH_MATCHES = 100
@@ -58,13 +57,12 @@ def train(data: TrainingData, settings: ModelingSettings, sample_limit: int = SA
     search = _SEARCHES[settings.model_quality]
     model = starting_model(specification, sample.features, total, search.max_block_size)
     trainer = Trainer(model, sample)
-    model = trusting_identifiers(trainer.recount(model, sample.identical_rows()))
+    model = open_minded(trainer.recount(model, sample.identical_rows()))
 
     budget = settings.pairs_per_record or search.pairs_per_record
     chooser = RuleChooser(model, sample.features, budget)
-    wide = chooser.choose(
-        min(_TRAINING_PAIRS / sample.size, 100), _TRAINING_RULES, _SEARCHES["high"].smallest_gain
-    )
+    affordable = min(_TRAINING_COMPARISONS / len(model.comparisons) / sample.size, 100)
+    wide = chooser.choose(affordable, _TRAINING_RULES, _SEARCHES["high"].smallest_gain)
     model = model.model_copy(update={"blocking_rules": wide})
     within_sample = pairs = ComparedPairs(candidates_within(model, sample))
     if total > sample.size:
