@@ -46,14 +46,14 @@ def main() -> None:
     parser.add_argument("--weights", action="store_true", help="print each model's summary")
     arguments = parser.parse_args()
     pa.set_cpu_count(1)
-    print("set                            rows precision  recall      F1    links pairs/row  CPU s")
+    print("set                                rows precision  recall      F1    links pairs/row  CPU s")
     for name, table in labelled_sets(arguments.folder, arguments.only, arguments.rows):
         start = time.process_time()
         result = resolve(table, model_quality=arguments.quality, model_passes=arguments.passes)
         seconds = time.process_time() - start
         precision, recall, f1 = pairwise_scores(result.clusters, truth_of(table))
         print(
-            f"{name:26}{table.num_rows:9}{precision:10.4f}{recall:8.4f}{f1:8.4f}"
+            f"{name:30}{table.num_rows:9}{precision:10.4f}{recall:8.4f}{f1:8.4f}"
             f"{linked_pairs(result.clusters):9}{result.model.pairs_per_record:10.1f}{seconds:7.1f}",
             flush=True,
         )

@@ -22,6 +22,7 @@ _PARTS: dict[Kind, tuple[Part, ...]] = {
 _MAX_FEATURES = 14  # the number of possible rules grows with the cube of this
 _IMAGINED_MATCHES = 3_000
 _KEY_COST = 1.0  # shuffling a record once more costs about as much as scoring this many pairs
+_MANY_PAIRS = 2_000_000  # a rule that adds more than these must gain more, in proportion
 _CHEAP = 1.0  # pairs per record; a rule below this is not worth narrowing
 
 
@@ -55,11 +56,12 @@ class RuleChooser:
             left = budget - costs[chosen].sum()
             gains = np.einsum("rp,p->r", covers, worth) * reach * (costs <= left)
             gains[chosen] = 0
-            if gains.max() < smallest_gain:
+            gains[gains < smallest_gain * np.maximum(costs * self._model.records / _MANY_PAIRS, 1)] = 0
+            if not gains.any():
                 break
             # A rule uses up one of the remaining places as well as its pairs.
             place = max(_KEY_COST, 0.4 * left / (limit - len(chosen)))
-            chosen.append(int(np.argmax(np.where(gains >= smallest_gain, gains / (costs + place), 0))))
+            chosen.append(int(np.argmax(gains / (costs + place))))
             worth = worth * np.where(covers[chosen[-1]], 1 - reach[chosen[-1]], 1)
             covers, worth = covers[:, worth > 0], worth[worth > 0]
         return tuple(rules[index] for index in chosen)
