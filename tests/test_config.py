@@ -7,7 +7,7 @@ from idr_spark.config.apply import merge_rows
 from idr_spark.config.checks import warnings
 from idr_spark.config.files import checked, load_config
 from idr_spark.config.golden_fields import included_fields, included_names
-from idr_spark.config.rows import ROW_KEYS, to_rows
+from idr_spark.config.rows import ROW_KEYS, setting_row, to_rows
 from idr_spark.errors import ConfigError
 
 DOCUMENT = {
@@ -200,3 +200,11 @@ def test_survivorship_beats_the_graph_settings_for_its_field():
         "email_raw": ("SOURCE_PRIORITY", True),
         "city": ("MOST_RECENT", False),
     }
+
+
+def test_a_half_written_apply_and_a_setting_for_nothing_are_faults():
+    stored, _ = merge_rows(NO_ROWS, to_rows(load_config(DOCUMENT)))
+    stored["config"] += [setting_row("applying", True), setting_row("rules.emial.max_group_size", 3)]
+    with pytest.raises(ConfigError, match=r"(?s)cut short.*`rules.emial.max_group_size` names no rule_id"):
+        checked(stored)
+    assert checked(merge_rows(stored, to_rows(load_config(DOCUMENT)), replace=True)[0]).rules

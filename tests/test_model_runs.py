@@ -97,6 +97,8 @@ def test_after_random_changes_and_verdicts_incr_equals_full(people):
         rows.append(chance.choice(rows) | {"record_id": f"new{number}", "city": None})
         chance.choice(rows)[chance.choice(["first_name", "dob", "postcode"])] = None
         rows.remove(chance.choice(rows))
+    for number, other in enumerate(chance.sample(rows, 10)):  # an edit that keeps its blocks, and now matches
+        rows[number] |= {name: other[name] for name in other if name != "record_id"}
     crowd = workspace.models()[0].model.max_block_size
     rows += [
         rows[0] | {"record_id": f"crowd{number}"} for number in range(crowd)

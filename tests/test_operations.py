@@ -7,7 +7,7 @@ from pyarrow import parquet
 from world import Outputs, World
 
 from idr_spark.errors import CircuitBreakerError, WorkspaceError
-from idr_spark.store import publish
+from idr_spark.store import table_writes
 from idr_spark.store.tables import OUTPUTS, RUN_STATE, STATE
 
 PERSON = {
@@ -27,7 +27,7 @@ def world(spark, tmp_path_factory):
     world.put("c:zq-key-2", PERSON["email"], "shop")
     world.put("c:stranger", phone="shop", loyalty="another-card")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publish, "LARGE_WORKSPACE", 0)  # deletion vectors hide rows that erase must purge
+        patch.setattr(table_writes, "LARGE_WORKSPACE", 0)  # deletion vectors hide rows that erase must purge
         world.run(run_id="first 'run' ${x} {y}")
         yield world
 

@@ -22,6 +22,16 @@ def first_day(world):
     put_all(world, "limit", dict.fromkeys([1, 2, 3], ("a", None)))
     put_all(world, "grow", {1: ("a", None), 2: ("a", None), 3: (None, "p")})
     put_all(world, "anchor", {**dict.fromkeys([1, 2, 3], (None, "o")), 4: ("b", None), 5: ("b", None)})
+    put_all(
+        world,
+        "twice",
+        {
+            1: ("b", None),
+            5: ("a", None),
+            6: ("a", None),
+            **dict.fromkeys(["7", "8", "9", "90", "91"], (None, "c")),
+        },
+    )
     put_all(world, "gone", {1: ("a", None)})
     put_all(world, "twins", {1: ("a", None), 2: ("a", "p"), 3: (None, "p")})
     put_all(world, "junk", {1: ("a", None), 2: ("a", None)})
@@ -43,6 +53,7 @@ def second_day(world):
     put_all(world, "limit", {4: ("a", None)})
     put_all(world, "grow", {4: ("a", "p")})
     put_all(world, "anchor", {6: ("b", "o")})
+    put_all(world, "twice", {1: ("b", "junk"), 5: ("a", "junk")})
     del world.rows["c:bridge2"], world.rows["c:gone1"]
     for source in "cf":
         for name, time in {"late": day(-900), "equal": day(10), "undated": None, "new": day(11)}.items():
@@ -58,6 +69,7 @@ def third_day(world):
         del world.rows[key]
     put_all(world, "grow", dict.fromkeys([5, 6, 7], (None, "p")))
     put_all(world, "gone", {1: ("a", None)})
+    put_all(world, "twice", {6: ("a", "c")})
     put_all(world, "crowd", dict.fromkeys([1, 2, 3, 4], ("a", None)))
 
 
@@ -172,7 +184,7 @@ def test_runs_are_logged(story):
     assert (row.run_mode, row.status, row.entities_processed, row.groups_skipped) == (
         "INCR",
         "SUCCESS_WITH_WARNINGS",
-        17,
+        19,
         1,
     )
     stages = [
@@ -280,6 +292,9 @@ def test_configuration_changes_take_effect_and_ids_outlast_them(story):
         "FULL",
         "the rules and sources and exclusions and graph settings changed",
     )
+    assert len({story.days[2].stable_id[key] for key in ("c:twice1", "c:twice5", "c:twice7")}) == 1
+    for key in ("c:twice1", "c:twice5"):  # two merges in a row are undone, and nobody gets the other's ID
+        assert after.stable_id[key] == story.days[0].stable_id[key]
     assert after.groups("junk") == [["1"], ["2"]]
     assert not [key for key in after.cluster if key.startswith("f:")]
     assert after.stable_id["c:rename5"] == story.days[0].stable_id["c:rename5"]

@@ -9,7 +9,7 @@ import pytest
 
 from idr_spark import IdrError, Workspace
 
-JUNK = [None, "", "  ", "n/a", "null", "test@test.com", "000-000-0000"]
+JUNK = [None, "", "  ", "n/a", "null", "test@test.com", "000-000-0000", "+1 999-999-9999", "1234567890"]
 SOURCES = {
     "junk": [{"id": n, "email": value, "phone": value} for n, value in enumerate(JUNK * 2)],
     "a": [
@@ -36,6 +36,8 @@ SOURCES = {
     "latest": [
         {"id": "1", "email": "other@x.org", "at": "2024-01-01"},
         {"id": "1", "email": "z@x.org", "at": "2024-01-02"},
+        {"id": "2", "email": "deleted@x.org", "at": "2024-01-01"},
+        {"id": "2", "email": None, "at": "2024-01-02"},
     ],
     "lists": [
         {"id": n, "email": emails}
@@ -45,7 +47,8 @@ SOURCES = {
 EXTRA = {
     "a": {"phone_region": "US"},
     "firm": {"entity_type": "ACCOUNT"},
-    "latest": {"rows_per_key": "latest"},
+    "junk": {"phone_region": "GB"},
+    "latest": {"rows_per_key": "latest", "filter_expr": "email IS NOT NULL"},
 }
 
 
@@ -118,7 +121,7 @@ def test_exactly_these_records_link(shapes):
 
 def test_keys_are_never_confused_and_a_null_key_is_reported(shapes):
     assert {"a:1", "b:1", "firm:1", "a:b:c", "a:007", "a:7"} <= shapes.clusters.keys()
-    assert shapes.result.total_entities == sum(map(len, SOURCES.values())) + 2 - 3
+    assert shapes.result.total_entities == sum(map(len, SOURCES.values())) + 2 - 5
     assert shapes.result.warnings == ["Source a: 1 row(s) have a null or blank key and were left out."]
 
 

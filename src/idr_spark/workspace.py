@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import DataFrame, SparkSession
 
 from idr_spark import pipeline
-from idr_spark.config.files import ConfigInput, checked
+from idr_spark.config.files import ConfigInput, checked, from_rows
 from idr_spark.config.parse import nearest
 from idr_spark.config.schema import Config
 from idr_spark.errors import IdrError, WorkspaceError
@@ -23,6 +23,7 @@ from idr_spark.run.tracking import Progress, tracked
 from idr_spark.store import setup
 from idr_spark.store.meta import Meta, no_meta, read_meta, write_meta
 from idr_spark.store.publish import recover
+from idr_spark.store.scratch import Scratch
 from idr_spark.store.store import Store
 
 if TYPE_CHECKING:  # modeling is imported only where it is used: SciPy and RapidFuzz take a while to load
@@ -151,7 +152,7 @@ class Workspace:
     def rollback(self, run_id: str | None = None) -> RunResult:
         """Restores the outputs and source positions as the previous run, or the one named, left them."""
         with tracked(self._opened(), "ROLLBACK", False, None, self._progress) as tracker:
-            rollback.rollback(self.store, run_id, tracker)
+            rollback.rollback(self.store, run_id, self._scratch_setting(), tracker)
         return tracker.result
 
     def erase(
@@ -201,6 +202,14 @@ class Workspace:
         raise WorkspaceError(
             f"The workspace `{self._opened().name}` has no table `{name}`{nearest(name, known)}"
         )
+
+    def scratch(self) -> Scratch:
+        """A context manager whose value keeps DataFrames on any platform, for `connected_components`."""
+        return Scratch(self.store, self._scratch_setting())
+
+    def _scratch_setting(self) -> str:
+        """Read leniently: a rollback must work while the configuration is broken."""
+        return from_rows(self._meta_if_any().rows)[0].settings.scratch
 
     def _opened(self) -> Store:
         setup.require_workspace(self.store)

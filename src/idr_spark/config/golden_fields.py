@@ -23,7 +23,7 @@ class Pick:
     attributes: tuple[str, ...]
     strategy: str
     priority: tuple[str, ...] = ()
-    recency_attribute: str | None = None
+    recency_field: str | None = None  # an attribute or the watermark column, in place of the record's time
     latest: bool = True
     nulls_low: bool = True
 
@@ -65,13 +65,13 @@ def _fields(config: Config, names: list[str]) -> list[GoldenField]:
 
 def _field(config: Config, name: str, attribute: str) -> GoldenField:
     if rule := own_rule(config, name, attribute):
-        return GoldenField(name, attribute, name, _by_rule(config, (attribute,), rule))
+        return GoldenField(name, attribute, name, _by_rule((attribute,), rule))
     for bundle, names in config.graph.golden_record_bundles.items():
         mapped = (attribute_of(member, config.attribute_names) for member in names)
         members = tuple(a for a in mapped if a and not own_rule(config, a, a))
         if attribute in members:
             rule = config.survivorship.get(bundle)
-            pick = _by_rule(config, members, rule) if rule else _by_graph(config, members)
+            pick = _by_rule(members, rule) if rule else _by_graph(config, members)
             return GoldenField(name, attribute, bundle, pick)
     return GoldenField(name, attribute, name, _by_graph(config, (attribute,)))
 
@@ -89,12 +89,9 @@ def own_rule(config: Config, name: str, attribute: str) -> Survivorship | None:
     return None
 
 
-def _by_rule(config: Config, attributes: tuple[str, ...], rule: Survivorship) -> Pick:
-    own_time = rule.recency_field in config.attribute_names and rule.recency_field != RECORD_TIME
-    first_criterion = rule.strategy.split(" + ")[0]
-    return Pick(
-        attributes, first_criterion, tuple(rule.priority_list), rule.recency_field if own_time else None
-    )
+def _by_rule(attributes: tuple[str, ...], rule: Survivorship) -> Pick:
+    recency = None if rule.recency_field == RECORD_TIME else rule.recency_field
+    return Pick(attributes, rule.strategy.split(" + ")[0], tuple(rule.priority_list), recency)
 
 
 def prioritizes_by_namespace(config: Config) -> bool:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from idr_spark.config.schema import Config, Rule
+from idr_spark.config.schema import Config, Rule, digest
 
 Row = dict[str, Any]
 Rows = dict[str, list[Row]]
@@ -22,6 +22,7 @@ ROW_KEYS = {
     "config": ("config_key",),
 }
 APPLIED_ROWS = "applied_rows"  # the config key under which `apply` lists the rows that it wrote
+APPLYING = "applying"  # the config key that is there while `apply` writes
 
 # For each table, its columns and the configuration keys that they hold.
 COLUMNS = {
@@ -96,6 +97,20 @@ def to_rows(config: Config, size_column: bool = False) -> Rows:
     }
 
 
+def row_key(table: str, row: Row) -> tuple:
+    return tuple(row.get(column) for column in ROW_KEYS[table])
+
+
+def row_mark(table: str, row: Row) -> str:
+    """How `apply` lists a row. A setting saved since with another value is no longer the row that it wrote."""
+    return digest([table, row_key(table, row), row.get("config_value")])
+
+
+def applied_marks(rows: Rows) -> set[str]:
+    lists = [row["config_value"] for row in rows["config"] if row.get("config_key") == APPLIED_ROWS]
+    return {mark for text in lists for mark in json.loads(text)}
+
+
 def setting_row(key: str, value: Any) -> Row:
     return {"config_key": key, "config_value": json.dumps(value, ensure_ascii=False)}
 
@@ -139,7 +154,8 @@ def to_document(rows: Rows) -> tuple[dict[str, Any], list[str]]:
         "exclusions": [_item("identifier_exclusion", row) for row in rows["identifier_exclusion"]],
         "overrides": [_item("link_override", row) for row in rows["link_override"]],
     }
-    faults = [fault for row in rows["config"] for fault in _place_setting(document, row)]
+    applied = applied_marks(rows)
+    faults = [fault for row in rows["config"] for fault in _place_setting(document, row, applied)]
     table_ids = {row.get("table_id") for row in rows["source_table"]}
     for table in ("identifier_mapping", "entity_attribute_mapping"):
         for unknown in sorted({str(row.get("table_id")) for row in rows[table]} - table_ids):
@@ -152,7 +168,7 @@ def _conflicts(rows: Rows) -> Iterator[str]:
     for table in ("source", "entity_attribute_mapping", "survivorship_rule", "config"):
         seen: dict[tuple, Row] = {}
         for row in rows[table]:
-            key = tuple(row.get(column) for column in ROW_KEYS[table])
+            key = row_key(table, row)
             if seen.setdefault(key, row) != row:
                 yield f"{table}: two different rows for {', '.join(map(str, key))}"
 
@@ -185,7 +201,7 @@ def _source(row: Row, rows: Rows) -> Row:
     )
 
 
-def _place_setting(document: dict[str, Any], row: Row) -> Iterator[str]:
+def _place_setting(document: dict[str, Any], row: Row, applied: set[str]) -> Iterator[str]:
     key = row.get("config_key") or ""
     section, _, rest = key.partition(".")
     owner, _, name = rest.rpartition(".")
@@ -194,12 +210,17 @@ def _place_setting(document: dict[str, Any], row: Row) -> Iterator[str]:
         document.setdefault(section, {}).update({rest: value} if rest else {})
     elif section in ("rules", "sources"):
         id_key = "rule_id" if section == "rules" else "table_id"
-        # A deleted rule or source may leave its settings behind; they have nothing to act on.
-        for item in (item for item in document[section] if item[id_key] == owner):
+        owners = [item for item in document[section] if item[id_key] == owner]
+        # A rule or source that was applied and then deleted by SQL leaves its settings behind, harmlessly.
+        if not owners and row_mark("config", row) not in applied:
+            yield f"config: `{key}` names no {id_key} that exists"
+        for item in owners:
             settings = item["settings"] if section == "rules" else item
             if settings.get(name) not in (None, value):
                 yield f"config: `{key}` differs from the value in its own column"
             settings[name] = value
+    elif key == APPLYING:
+        yield "an `apply` is under way or was cut short; apply the configuration again"
     elif key != APPLIED_ROWS:
         document.setdefault("settings", {})[key] = value
 

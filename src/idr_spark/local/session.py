@@ -68,6 +68,7 @@ def local_settings(warehouse: Path) -> dict[str, str]:
         "spark.shuffle.sort.bypassMergeThreshold": "1",
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.kryo.referenceTracking": "false",
         "spark.cleaner.periodicGC.interval": "5min",
         # The rest cuts the fixed cost of each query.
         "spark.python.sql.dataFrameDebugging.enabled": "false",

@@ -1,6 +1,6 @@
 """Blocking and scoring on Spark: Arrow batches go to the model's compiled kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import pyarrow as pa
@@ -27,7 +27,7 @@ def field_columns(fields: list[str], config: Config) -> list[Column]:
 def with_blocking_keys(records: DataFrame, model: Model, config: Config) -> DataFrame:
     positions = [config.attribute_names.index(name) for name in model.fields]
 
-    def add_keys(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def add_keys(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             attributes = batch.column("attributes")
             fields = pa.record_batch([attributes.field(n) for n in positions], list(model.fields))
@@ -67,7 +67,7 @@ def scored_pairs(
     return keep(_as_evidence(found.distinct(), nodes)), oversized.withColumns(as_values).drop("block")
 
 
-def _score(model: Model, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _score(model: Model, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     named = (batch.rename_columns(["_block", "_node", *model.fields]) for batch in batches)
     return (pairs.rename_columns(["a", "b", "score"]) for pairs in score_blocks(model, named))
 

@@ -1,6 +1,6 @@
 """Gives training its bounded samples from a Spark DataFrame of records."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,7 @@ class SparkTrainingData:
     def smallest(self, key: Callable[[pa.RecordBatch], np.ndarray], limit: int) -> pa.Table:
         fields = self._fields
 
-        def draw(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        def draw(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
                 tickets = key(pa.record_batch(batch.columns[1:], fields))
                 yield pa.record_batch([pa.array(tickets), *batch.columns[1:]], batch.schema.names)

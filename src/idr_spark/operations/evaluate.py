@@ -66,7 +66,7 @@ def evaluate(store: Store, config: Config, truth: str) -> Evaluation:
     labels = (
         rows.where(F.trim("attribute_0") != "").groupBy("entity_key").agg(F.min("attribute_0").alias("truth"))
     )
-    with Scratch(store, config.settings.scratch == "tables") as keep:
+    with Scratch(store, config.settings.scratch) as keep:
         records = labels.join(store.read(MEMBERSHIP), "entity_key", "inner")
         return measure(
             keep(

@@ -20,11 +20,11 @@ from idr_spark.transforms.stable_ids import previous_clusters
 RESTAMPED = ("updated_ts", "last_seen_ts", "updated_run_id")
 
 
-def rollback(store: Store, run_id: str | None, tracker: Tracker) -> None:
+def rollback(store: Store, run_id: str | None, scratch: str, tracker: Tracker) -> None:
     result = tracker.result
-    with tracker.stage("Rollback"), Scratch(store) as keep:
-        state, _ = recover(store)
-        tracker.started_from = state.revision
+    state, _ = recover(store)
+    tracker.started_from = state.revision
+    with tracker.stage("Rollback"), Scratch(store, scratch, state.revision) as keep:
         earlier = _state_after(store, run_id or state.published.previous_run_id)
         snapshot = take_snapshot(store, state.published)
         stamp = Stamp(result.run_id, result.started_at, state.published.number + 1)

@@ -83,7 +83,7 @@ def _trained(store: Store, config: Config) -> Model:
     settings = settings.model_copy(
         update={"fields": {n: role for n, role in settings.fields.items() if n in usable}}
     )
-    with Scratch(store, config.settings.scratch == "tables") as keep:
+    with Scratch(store, config.settings.scratch) as keep:
         records = extract_all(open_sources(store.spark, config, store.catalog), config, keep, now()).records
         assert records is not None
         if not (erased := store.read(ERASED)).isEmpty():

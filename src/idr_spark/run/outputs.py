@@ -41,14 +41,13 @@ def output_rows(
     live = clusters.select("resolved_id", "stable_id", F.col("cluster_size").alias("records"), "id_issued_in")
     created = live.where(F.col("id_issued_in") == number)
     retired, events = identities.id_books(movement, live.drop("id_issued_in"), created, number, context.keep)
-    # While IDs are switched off they are hidden, not forgotten, so that switching them on brings them back.
-    shown = {} if config.graph.stable_id_enabled else {"stable_id": F.lit(None).cast("string")}
+    shown = stable_ids.as_shown(clusters, config)
     rows = {
         t.RECORDS: records,
-        t.GOLDEN: with_golden_columns(clusters, config).withColumns(shown),
+        t.GOLDEN: with_golden_columns(shown, config),
         t.EDGES: edge_rows(graph.accepted, config),
-        t.MEMBERSHIP: records.withColumns(shown),
-        t.CLUSTERS: with_confidence(clusters, config).withColumns(shown),
+        t.MEMBERSHIP: stable_ids.as_shown(records, config),
+        t.CLUSTERS: with_confidence(shown, config),
         t.ID_EVENTS: events,
     }
     optional = {

@@ -29,7 +29,7 @@ def start(store: Store, config: Config | None, options: RunOptions, tracker: Tra
         result.warnings += [*filter(None, [recovered]), *warnings(config)]
         erased, keep = (
             store.read(ERASED).select("erased_hash"),
-            Scratch(store, config.settings.scratch == "tables"),
+            Scratch(store, config.settings.scratch, state.revision),
         )
         snapshot = take_snapshot(store, state.published)
         context = Context(store, config, None, options, state, snapshot, erased, erased.count(), keep, result)

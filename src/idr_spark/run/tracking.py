@@ -1,5 +1,6 @@
 """Times a run's stages, shows its progress, and records how it ended."""
 
+import os
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -60,7 +61,7 @@ def tracked(
             together(lambda: run_logs.end_run(store, result), lambda: run_logs.write_details(store, result))
         if failure is error:
             raise
-        raise failure from error
+        raise failure from (error if os.environ.get("IDR_DEBUG") else None)  # Spark's message may quote a row
     result.succeed()
     together(
         lambda: None if tracker.history_written else run_logs.end_run(store, result),

@@ -15,6 +15,7 @@ from idr_spark.transforms.frames import local_frame, lookup, sized, union
 from idr_spark.transforms.guards import NEVER_LINK
 from idr_spark.transforms.identifiers import VALUE
 from idr_spark.transforms.records import from_stored
+from idr_spark.transforms.stable_ids import as_shown
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def whole_workspace(extract: Extract, context: Context) -> Work:
     assert extract.records is not None
     return Work(
         nodes=_numbered(_admitted(extract.records, context), context),
-        previous=snapshot.remembered(t.RECORDS) if context.published.number else _adopted(context),
+        previous=_previous_records(context),
         retired=snapshot.remembered(t.RETIRED_IDS),
         replaced={table: snapshot.held(table) for table in t.OUTPUTS},
         oversized=none_oversized.select(*VALUE),
@@ -40,11 +41,25 @@ def whole_workspace(extract: Extract, context: Context) -> Work:
     )
 
 
-def _adopted(context: Context) -> DataFrame:
-    """The predecessor's clusters, if any, as records without stable IDs."""
-    membership = context.snapshot.held(t.MEMBERSHIP).dropna(subset=["entity_key", "resolved_id"])
-    clusters = membership.groupBy("entity_key").agg(F.min("resolved_id").alias("resolved_id"))
-    return union([context.store.frame(t.RECORDS), clusters])
+def _previous_records(context: Context) -> DataFrame:
+    """Without records, as in an adopted workspace or after a DROP, membership still knows who was who."""
+    snapshot, number = context.snapshot, context.published.number
+    records = snapshot.remembered(t.RECORDS)
+    if number and (t.RECORDS not in snapshot.edited or not records.isEmpty()):
+        return records
+    membership = (snapshot.remembered if number else snapshot.held)(t.MEMBERSHIP)
+    known = (
+        membership.dropna(subset=["entity_key", "resolved_id"])
+        .groupBy("entity_key")
+        .agg(
+            F.min("resolved_id").alias("resolved_id"), F.min_by("stable_id", "resolved_id").alias("stable_id")
+        )
+    )
+    # Before the first publish, any ID there is from an attempt that was cut short, and is minted again.
+    ages = dict.fromkeys(("id_issued_in", "id_held_since"), F.lit(0).cast("long"))
+    return union(
+        [context.store.frame(t.RECORDS), known.withColumns(ages) if number else known.drop("stable_id")]
+    )
 
 
 def find_delta(extract: Extract, context: Context) -> scoping.Delta | None:
@@ -53,7 +68,7 @@ def find_delta(extract: Extract, context: Context) -> scoping.Delta | None:
     candidates = [] if extract.keys is None else [extract.keys]
     newly_erased = context.erasures != context.published.erasures
     if newly_erased:
-        candidates.append(lookup(_erased_keys(stored, context), context.keep))
+        candidates.append(_erased_keys(stored, context).select("entity_key"))
     must_run = newly_erased or context.overrides != context.published.overrides
     if not candidates and not must_run:
         return None
@@ -81,7 +96,7 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
     replaced = {
         t.RECORDS: scope.stored,
         t.RETIRED_IDS: retired,
-        t.MEMBERSHIP: held(t.MEMBERSHIP).join(keys, "entity_key", "left_semi"),
+        t.MEMBERSHIP: as_shown(scope.stored, context.config),
         t.OVERSIZED: held(t.OVERSIZED).join(scope.touched, VALUE, "left_semi"),
     }
     for table in (t.EDGES, t.REFUSALS, t.WEAK_PAIRS):
@@ -104,9 +119,12 @@ def _erased_keys(records: DataFrame, context: Context) -> DataFrame:
 def _admitted(records: DataFrame, context: Context) -> DataFrame:
     """Without erased people, and with the model's blocking keys."""
     if context.erasures:
-        records = records.join(
-            lookup(_erased_keys(records, context), context.keep), "entity_key", "left_anti"
-        )
+        erased = lookup(_erased_keys(records, context), context.keep)
+        records = records.join(erased, "entity_key", "left_anti")
+        if by_value := erased.where(~F.col("by_key")).count():
+            context.result.warnings.append(
+                f"{by_value:,} record(s) hold an erased identifier value and were left out."
+            )
     if context.model is None:
         return records.withColumn("blocking_keys", F.lit(None).cast("array<bigint>"))
     from idr_spark.modeling.spark_scoring import with_blocking_keys

@@ -15,7 +15,7 @@ from idr_spark.spark_errors import first_sentences
 from idr_spark.transforms.canonical import trimmed
 from idr_spark.transforms.frames import local_frame, named, row_hash
 from idr_spark.transforms.identifiers import raw_column
-from idr_spark.transforms.records import attribute_column
+from idr_spark.transforms.records import attribute_column, newest_first
 from idr_spark.transforms.times import DAY_OR_MONTH_FIRST, as_time
 
 
@@ -35,7 +35,9 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
         **{raw_column(index): mapping.expr for index, mapping in enumerate(source.identifiers)},
         **{attribute_column(source, name): text for name, text in source.attributes.items()},
     }
-    raw = _evaluated(rows, sql, source.filter_expr)
+    filters_keys = source.rows_per_key == "latest" and source.filter_expr is not None
+    sql |= {"passes": source.filter_expr} if filters_keys else {}
+    raw = _evaluated(rows, sql, None if filters_keys else source.filter_expr)
     kinds = {field.name: field.dataType for field in raw.schema}
     columns = {
         name: as_text(F.col(name), kinds[name], keep_arrays=name.startswith("identifier_")) for name in sql
@@ -49,7 +51,14 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
     typed = raw.withColumns(columns | times | flags)
     # Hashed in the order of the expressions, since the `_meta` tables keep no order of their own.
     hashed = sorted((f for f in typed.schema if f.name in sql), key=lambda f: (sql[f.name] or "", f.name[:4]))
-    return typed.withColumns(_key_columns(source) | {"content_hash": row_hash(hashed)})
+    mapped = typed.withColumns(_key_columns(source) | {"content_hash": row_hash(hashed)})
+    return _whose_newest_row_passes(mapped) if filters_keys else mapped
+
+
+def _whose_newest_row_passes(rows: DataFrame) -> DataFrame:
+    """In a log of versions, a soft delete is the newest row, and must not bring the one before it back."""
+    passes = F.first(F.col("passes").try_cast("boolean")).over(newest_first())
+    return rows.withColumn("passes", passes).where("passes").drop("passes")
 
 
 def entity_keys(rows: DataFrame, source: Source) -> DataFrame:

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql.utils import is_remote
 
 from idr_spark.config.schema import Source
 from idr_spark.config.secrets import resolved_options
@@ -36,7 +37,8 @@ class OpenSource:
     @property
     def repeatable(self) -> bool:
         """Whether reading the rows again is cheap and gives the same ones."""
-        return self.format in ("delta", "parquet", "orc")
+        # Spark Connect lists a folder again for every action.
+        return self.format == "delta" or (self.format in ("parquet", "orc") and not is_remote())
 
     def change_feed(self, after: int) -> DataFrame:
         assert self.commit

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from pyspark.sql import functions as F
 
-from idr_spark.config.rows import ROW_KEYS, Rows
+from idr_spark.config.rows import APPLIED_ROWS, APPLYING, ROW_KEYS, Row, Rows, setting_row
 from idr_spark.store.store import Store
 from idr_spark.store.tables import CONFIG_TABLES
 from idr_spark.threads import in_parallel
@@ -46,14 +46,31 @@ def read_meta(store: Store) -> Meta:
 
 
 def write_meta(store: Store, stored: Meta, rows: Rows) -> None:
-    """Rewrites the tables that differ. `config` goes last: it lists what `apply` has written."""
+    """Rewrites the tables that differ. While several do, a marker keeps runs off the half-written mix."""
 
-    def write(name: str) -> None:
-        if sorted(map(str, rows[name])) == sorted(map(str, stored.rows[name])):
-            return
-        frame = local_frame(store.spark, rows[name], stored.columns[name])
+    def write(name: str, new: list[Row]) -> None:
+        frame = local_frame(store.spark, new, stored.columns[name])
         stamps = {c: F.coalesce(c, F.lit(datetime.now(UTC))) for c in STAMPS if c in stored.columns[name]}
         store.overwrite(CONFIG_TABLES[name], frame.withColumns(stamps).coalesce(1))
 
-    in_parallel(write, [name for name in CONFIG_TABLES if name != "config"])
-    write("config")
+    changed = {
+        name for name in CONFIG_TABLES if sorted(map(str, rows[name])) != sorted(map(str, stored.rows[name]))
+    }
+    others = changed - {"config"}
+    # With one other table, `config` often differs only in its list of applied rows, which no run reads.
+    settings_changed = _settings(rows) != _settings(stored.rows)
+    is_marked = len(others) + settings_changed > 1
+    if is_marked:
+        unmarked = [row for row in stored.rows["config"] if row["config_key"] != APPLYING]
+        write("config", [*unmarked, setting_row(APPLYING, True)])
+    in_parallel(lambda name: write(name, rows[name]), others)
+    if is_marked or "config" in changed:
+        write("config", rows["config"])
+
+
+def _settings(rows: Rows) -> set[tuple[str, str]]:
+    return {
+        (row["config_key"], row["config_value"])
+        for row in rows["config"]
+        if row["config_key"] != APPLIED_ROWS
+    }

@@ -3,10 +3,10 @@
 Every write can be repeated, so a publish that was cut short is finished by whoever comes next.
 """
 
+import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 from pyspark.sql import DataFrame
 
@@ -15,14 +15,12 @@ from idr_spark.run.result import RunResult
 from idr_spark.store import change_set, run_logs
 from idr_spark.store.purge import purge_erased
 from idr_spark.store.scratch import Scratch
-from idr_spark.store.state import Pending, Published, State, TableVersion
-from idr_spark.store.store import Store, source_column, target_column
+from idr_spark.store.state import Pending, Published, State
+from idr_spark.store.store import Store
+from idr_spark.store.table_writes import is_written, version_after, write_changes
 from idr_spark.store.tables import (
-    DELETION_VECTORS,
     EDGES,
     ID_EVENTS,
-    LARGE_TABLES,
-    LARGE_WORKSPACE,
     OUTPUTS,
     PUBLISHED_LOGS,
     RUN_STATE,
@@ -30,7 +28,6 @@ from idr_spark.store.tables import (
 )
 from idr_spark.store.views import GOLDEN_VIEW, create_view, golden_view
 from idr_spark.threads import in_parallel, together
-from idr_spark.transforms.diff import REINSERT
 
 LOST = "Another run published first, so this one changed nothing. Run again to pick up anything newer."
 TAKEN_OVER = "Another command took over while this run was publishing, and finishes the work."
@@ -48,24 +45,25 @@ def publish(
     """`state` is the one that the run started from, and `empty` the tables that it found empty."""
     # A first publish has nothing to protect: if it is cut short, the next run computes the same again.
     stored = bool(state.published.number) or not empty >= set(OUTPUTS)
+    writes = {table.name: 0 for table in changes}
     if stored:
         changes, counts = change_set.materialized(changes, keep)
         result.edges_updated = counts[EDGES, "update"]
+        writes = {table.name: sum(n for (of, _), n in counts.items() if of is table) for table in changes}
         if changes:
             change_set.save(store, changes, counts.total(), keep.token, target.number)
-    writes = {table.name: _method(table, empty) for table in changes}
-    purge = target.erasures != state.published.erasures
     pending = Pending(
         token=keep.token,
         first_revision=state.revision + 1,
         target=target,
         writes=writes,
+        overwritten=[table.name for table in empty],
         stored=stored,
-        purge=purge,
+        purge=target.erasures != state.published.erasures,
         result=result,
     )
     _finish(store, _claim(store, state, pending), changes.__getitem__, list(changes))
-    keep.drop_others()
+    keep.drop_leftovers()
 
 
 def recover(store: Store) -> tuple[State, str | None]:
@@ -83,17 +81,13 @@ def recover(store: Store) -> tuple[State, str | None]:
         ID_EVENTS, "DELETE FROM {table} WHERE publish_number = :number", number=pending.target.number
     )
     forgetful = state.published.model_copy(update={"fingerprints": {}})
-    return _release(
-        store, claimed, forgetful
-    ), f"The interrupted publish of {pending.result.run_id} is redone."
-
-
-def _method(table: Table, empty: set[Table]) -> str:
-    return "append" if table in PUBLISHED_LOGS else "overwrite" if table in empty else "merge"
+    released = _release(store, claimed, forgetful)
+    return released, f"The interrupted publish of {pending.result.run_id} is redone."
 
 
 def _claim(store: Store, state: State, pending: Pending) -> State:
-    claimed = state.model_copy(update={"revision": state.revision + 1, "pending": pending})
+    owned = pending.model_copy(update={"owner": uuid.uuid4().hex})
+    claimed = state.model_copy(update={"revision": state.revision + 1, "pending": owned})
     if not store.swap_state(state.revision, claimed):
         raise OverlapError(LOST)
     return claimed
@@ -107,13 +101,8 @@ def _release(store: Store, claimed: State, published: Published) -> State:
 
 
 def _unwritten(store: Store, pending: Pending) -> list[Table]:
-    def is_written(table: Table) -> bool:
-        base = pending.target.tables.get(table.name)
-        commits = store.commits(table, base.version if base else None)
-        return any(pending.token in commit.details for commit in commits)
-
     tables = [table for table in (*OUTPUTS, *PUBLISHED_LOGS) if table.name in pending.writes]
-    written = in_parallel(is_written, tables)
+    written = in_parallel(lambda table: is_written(store, table, pending), tables)
     return [table for table in tables if not written[table]]
 
 
@@ -124,75 +113,26 @@ def _finish(
     assert pending
 
     def still_owned() -> None:
-        if store.state().revision != claimed.revision:
+        if (current := store.state().pending) is None or current.owner != pending.owner:
             raise OverlapError(TAKEN_OVER)
 
-    def write(table: Table) -> None:
-        still_owned()
-        if table in LARGE_TABLES and pending.target.records >= LARGE_WORKSPACE:
-            _enable_deletion_vectors(store, table)
-        _write(store, table, rows(table), pending, claimed.salt)
-
-    in_parallel(write, unwritten)
+    owned = store.checking(still_owned)
+    in_parallel(lambda table: write_changes(owned, table, rows(table), pending, claimed.salt), unwritten)
     written = [table for table in OUTPUTS if table.name in pending.writes]
-    versions = in_parallel(lambda table: _version_after(store, table, pending), written)
+    versions = in_parallel(lambda table: version_after(store, table, pending), written)
     target = pending.target.model_copy(deep=True)
     target.tables |= {table.name: version for table, version in versions.items()}
     if pending.purge:
-        purge_erased(store, claimed.salt, still_owned)
+        purge_erased(owned, claimed.salt)
         for table, (latest,) in in_parallel(store.commits, OUTPUTS).items():
-            target.tables[table.name] = target.tables[table.name].model_copy(
-                update={"version": latest.version, "mark": latest.mark}
-            )
-    still_owned()
+            target.tables[table.name].version, target.tables[table.name].mark = latest.version, latest.mark
     if target.golden_fields != claimed.published.golden_fields:
         create_view(store, "out", GOLDEN_VIEW, golden_view(store, target.golden_fields))
     pending.result.succeed()
     together(
-        lambda: _write_watermarks(store, target), lambda: run_logs.end_run(store, pending.result, target)
+        lambda: _write_watermarks(owned, target), lambda: run_logs.end_run(owned, pending.result, target)
     )
     return _release(store, claimed, target)
-
-
-def _write(store: Store, table: Table, rows: DataFrame, pending: Pending, salt: str) -> None:
-    """Each kind of write leaves the token in the table's log, which tells it from an outside edit."""
-    match pending.writes[table.name]:
-        case "append":
-            once = {"txnAppId": f"idr_spark_{salt[:8]}", "txnVersion": str(pending.first_revision)}
-            store.append(table, rows, userMetadata=pending.token, **once)
-        case "overwrite":
-            store.overwrite(table, rows, userMetadata=pending.token)
-        case _:
-            on = ~source_column("change").isin(REINSERT, pending.token)
-            for name in table.key:
-                on &= target_column(table, name).eqNullSafe(source_column(name))
-            store.merge(table, rows, on, partial(_upsert_or_delete, table))
-
-
-def _enable_deletion_vectors(store: Store, table: Table) -> None:
-    if store.properties(table).get(DELETION_VECTORS) != "true":
-        store.set_properties(table, {DELETION_VECTORS: "true"})
-
-
-def _upsert_or_delete(table: Table, merge: Any) -> Any:
-    values = {name: source_column(name) for name in table.columns}
-    updated = {name: value for name, value in values.items() if name not in (*table.key, "first_seen_ts")}
-    deleted = source_column("change") == "delete"
-    return (
-        merge.whenMatched(deleted)
-        .delete()
-        .whenMatched()
-        .update(updated)
-        .whenNotMatched(~deleted)
-        .insert(values)
-    )
-
-
-def _version_after(store: Store, table: Table, pending: Pending) -> TableVersion:
-    base = pending.target.tables[table.name].version
-    commits = store.commits(table, base)
-    foreign = [c for c in commits if c.version > base and c.changes_data and pending.token not in c.details]
-    return TableVersion(version=commits[0].version, mark=commits[0].mark, trusted=not foreign)
 
 
 def _write_watermarks(store: Store, target: Published) -> None:

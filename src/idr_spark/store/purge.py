@@ -1,7 +1,5 @@
 """Removes what tables no longer show from their files: old versions, and every trace of erased people."""
 
-from collections.abc import Callable
-
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
@@ -23,7 +21,7 @@ def vacuum(store: Store, table: t.Table, days: int) -> None:
         store.set_properties(table, {t.RETENTION: table.properties.get(t.RETENTION, DEFAULT_RETENTION)})
 
 
-def purge_erased(store: Store, salt: str, still_owned: Callable[[], None]) -> None:
+def purge_erased(store: Store, salt: str) -> None:
     """Works from the stored hashes alone, so another process can finish it."""
     # Erasures are few, and a predicate on their hashes puts nothing personal in Delta's log.
     hashes = store.read(t.ERASED).select(F.collect_set("erased_hash").alias("hashes"))
@@ -66,9 +64,8 @@ def purge_erased(store: Store, salt: str, still_owned: Callable[[], None]) -> No
     def purge(table: t.Table) -> None:
         if store.commits(table)[0].operation == "CREATE TABLE" and table is not t.CHANGE_SET:
             return
-        still_owned()
         scrub(table)
-        if table in t.OUTPUTS and store.properties(table).get(t.DELETION_VECTORS) == "true":
+        if store.properties(table).get(t.DELETION_VECTORS) == "true":
             store.execute(table, "REORG TABLE {table} APPLY (PURGE)")
         vacuum(store, table, days=0)
 

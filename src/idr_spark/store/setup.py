@@ -12,6 +12,13 @@ from idr_spark.store.views import GOLDEN_VIEW, create_view, views
 from idr_spark.threads import in_parallel
 
 SCHEMAS = ("meta", "work", "out")
+PREDECESSORS_SCRATCH = {
+    *("entities_delta", "identifiers_all", "edges_new", "lp_labels", "identifiers_extracted", "entities_all"),
+    *("identifiers_all_raw", "identifiers_delta", "delta_identifier_values", "members_for_delta_values"),
+    *("group_anchor", "impacted_nodes", "subgraph_nodes", "subgraph_edges", "lp_labels_next", "lp_stats"),
+    *("membership_updates", "impacted_resolved_ids", "cluster_sizes_updates", "cluster_edge_stats"),
+    *("cluster_confidence", "golden_updates", "watermark_updates", "audit_edges_created"),
+}
 
 
 def exists(store: Store) -> bool:
@@ -43,10 +50,10 @@ def ensure_workspace(store: Store) -> None:
 
     def ensure_view(view: tuple[str, str]) -> None:
         part, name = view
-        if name in present[part] and part == "work" and _is_table(store, part, name):
-            store.spark.sql(f"DROP TABLE {store.qualified(part, name)}")  # the predecessor's scratch
         create_view(store, part, name, definitions[view])
 
+    if is_new and present["work"]:
+        _drop_predecessors_scratch(store, present["work"])
     in_parallel(ensure_table, ALL_TABLES)
     has_golden_view = is_new or GOLDEN_VIEW in present["out"]
     definitions = views(store, [] if has_golden_view else store.state().published.golden_fields)
@@ -92,6 +99,8 @@ def _adopt(store: Store, table: Table) -> None:
         store.set_properties(table, wanted)
 
 
-def _is_table(store: Store, part: str, name: str) -> bool:
-    listed = store.spark.sql(f"SHOW VIEWS IN {store.schema(part)}").collect()
-    return name not in {row.viewName for row in listed}
+def _drop_predecessors_scratch(store: Store, present: set[str]) -> None:
+    """It rebuilt these on every run. Left behind, they would keep the values of erased people."""
+    views = {row.viewName for row in store.spark.sql(f"SHOW VIEWS IN {store.schema('work')}").collect()}
+    for name in (present & PREDECESSORS_SCRATCH) - views:
+        store.spark.sql(f"DROP TABLE {store.qualified('work', name)}")

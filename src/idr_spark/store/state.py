@@ -53,7 +53,9 @@ class Pending(BaseModel):
     token: str
     first_revision: int
     target: Published  # its `tables` are the versions that the changes were computed against
-    writes: dict[str, str]  # table name: merge, overwrite or append
+    owner: str = ""  # new with each claim, also when a publish is taken over
+    writes: dict[str, int]  # by table name, the number of stored changes
+    overwritten: list[str]  # the tables that were empty
     stored: bool  # whether the changes are in the change set table
     purge: bool
     result: RunResult

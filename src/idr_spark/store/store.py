@@ -1,5 +1,6 @@
 """Reads and writes one workspace's tables."""
 
+import copy
 import random
 import re
 import time
@@ -27,6 +28,13 @@ class Store:
         if not re.fullmatch(r"[A-Za-z0-9_]+", name):
             raise WorkspaceError("A workspace's name may hold only letters, digits and underscores.")
         self.spark, self.name, self.catalog = spark, name.lower(), catalog
+        self._before_write: Callable[[], None] = lambda: None
+
+    def checking(self, before_write: Callable[[], None]) -> "Store":
+        """The same store, calling `before_write` before every attempt to write."""
+        checked = copy.copy(self)
+        checked._before_write = before_write
+        return checked
 
     def schema(self, part: str) -> str:
         return quoted(*filter(None, [self.catalog]), f"{self.name}_{part}")
@@ -65,6 +73,7 @@ class Store:
     def commit(self, what: str, write: Callable[[], Result]) -> Result:
         """Every write goes through here. Each is atomic, so one that met a concurrent commit is tried again."""
         for attempt in range(CONFLICT_RETRIES):
+            self._before_write()
             try:
                 return write()
             except Exception as error:

@@ -197,9 +197,6 @@ DRY_RUN_SUMMARY = _log(
 
 # A publish brings these to a new state together, the largest first, and adds rows to two logs.
 OUTPUTS = (RECORDS, GOLDEN, EDGES, MEMBERSHIP, CLUSTERS, WEAK_PAIRS, REFUSALS, OVERSIZED, RETIRED_IDS)
-# Below this many records, rewriting a file costs less than a deletion vector does.
-LARGE_WORKSPACE = 200_000
-LARGE_TABLES = (RECORDS, GOLDEN, EDGES, MEMBERSHIP, CLUSTERS, WEAK_PAIRS)
 PUBLISHED_LOGS = (ID_EVENTS, SKIPPED_GROUPS)
 
 

@@ -84,11 +84,9 @@ def _source_rank(pick: Pick, config: Config) -> Column:
 
 
 def _age(pick: Pick, config: Config) -> Column:
-    time = (
-        from_text(attribute(config, pick.recency_attribute))
-        if pick.recency_attribute
-        else F.col("record_time")
-    )
+    time = F.col("watermark_value" if pick.recency_field else "record_time")
+    if pick.recency_field in config.attribute_names:
+        time = from_text(attribute(config, pick.recency_field))
     moment = F.coalesce(F.unix_micros(time), F.lit(-FAR if pick.nulls_low else FAR))
     return -moment if pick.latest else moment
 

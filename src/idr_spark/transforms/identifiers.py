@@ -62,7 +62,12 @@ def judging_steps(rule: Rule, config: Config, region: str | None) -> list[Callab
     like = F.like if rule.settings.canonicalize in ("NONE", "TRIM") else F.ilike
 
     def to_canonical(text: Column) -> Column:
-        return F.when(is_digest(text), F.lower(text)).otherwise(plain(text)) if takes_digests else plain(text)
+        value = plain(text)
+        if (
+            "PHONE" in rule.settings.canonicalize
+        ):  # with a country code added or a sign dropped, it would pass
+            value = F.when(is_placeholder(text), text).otherwise(value)
+        return F.when(is_digest(text), F.lower(text)).otherwise(value) if takes_digests else value
 
     def judge(value: Column) -> Column:
         stored = F.sha2(value, 256) if hashed else value

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from idr_spark.config.golden_fields import CONTACT_ATTRIBUTES
@@ -115,10 +115,14 @@ def one_per_key(records: DataFrame, config: Config, keep: Keep) -> DataFrame:
     return single.unionByName(_merged(records.join(sized(repeated, count), is_repeated, "left_semi"), config))
 
 
+def newest_first() -> WindowSpec:
+    """The rows of one key."""
+    return Window.partitionBy("entity_key").orderBy(F.desc_nulls_last("record_time"), "content_hash")
+
+
 def _merged(rows: DataFrame, config: Config) -> DataFrame:
-    newest_first = Window.partitionBy("entity_key").orderBy(F.desc_nulls_last("record_time"), "content_hash")
     latest_only = [source.table_id for source in config.active_sources if source.rows_per_key == "latest"]
-    age = F.row_number().over(newest_first)
+    age = F.row_number().over(newest_first())
     aged = rows.withColumn("age", F.when(~F.col("table_id").isin(latest_only) | (age == 1), age))
 
     def all_of(name: str) -> Column:

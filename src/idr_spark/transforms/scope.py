@@ -58,8 +58,12 @@ def find_scope(
         )
 
     # A value that a record keeps needs no look: its other holders are in that record's component.
+    # That is not so for a block, where an edited record may now match one that it did not before.
     holdings = union([held(delta.before), held(delta.after)]).groupBy("entity_key", *VALUE).count()
-    touched = lookup(holdings.where(F.col("count") == 1).select(*VALUE).distinct(), keep)
+    touched = lookup(
+        holdings.where((F.col("count") == 1) | (F.col("rule_id") == MODEL_RULE)).select(*VALUE).distinct(),
+        keep,
+    )
     unchanged = (
         held(stored, "component_id")
         .join(touched, VALUE, "left_semi")

@@ -7,6 +7,7 @@ A *part* is the records of one old cluster that are now in one new cluster.
 from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
+from idr_spark.config.schema import Config
 from idr_spark.transforms.frames import union
 
 FORMER_KEYS = 50  # how many of a retired ID's records can stand in for a deleted anchor
@@ -43,10 +44,10 @@ def anchored(retired: DataFrame, moves: DataFrame, members: DataFrame) -> DataFr
     )
     survivors = moves.where(F.col("resolved_id").isNotNull()).select("old_resolved_id", "entity_key")
     orphans = retired.join(deleted, "anchor_key", "inner")
-    own = orphans.select("stable_id", "old_resolved_id", F.explode("former_keys").alias("entity_key"))
-    own = own.join(survivors, ["old_resolved_id", "entity_key"], "left_semi").withColumn(
-        "stranger", F.lit(False)
+    own = orphans.select(
+        "stable_id", "old_resolved_id", F.posexplode("former_keys").alias("place", "entity_key")
     )
+    own = own.join(survivors, ["old_resolved_id", "entity_key"], "left_semi")
     smallest = (
         survivors.join(orphans, "old_resolved_id", "left_semi")
         .groupBy("old_resolved_id")
@@ -54,9 +55,9 @@ def anchored(retired: DataFrame, moves: DataFrame, members: DataFrame) -> DataFr
     )
     other = orphans.select("stable_id", "old_resolved_id").join(smallest, "old_resolved_id", "inner")
     stand_ins = (
-        union([own, other.withColumn("stranger", F.lit(True))])
+        union([own, other.withColumn("place", F.lit(FORMER_KEYS))])
         .groupBy("stable_id")
-        .agg(F.min_by("entity_key", F.struct("stranger", "entity_key")).alias("stand_in"))
+        .agg(F.min_by("entity_key", "place").alias("stand_in"))
     )
     replaced = retired.join(stand_ins, "stable_id", "left").withColumn(
         "anchor_key", F.coalesce("stand_in", "anchor_key")
@@ -108,9 +109,16 @@ def with_stable_ids(
 
 
 def minted_id(salt: str, publish_number: int) -> Column:
-    """128 bits that a retry of the same publish mints again."""
+    """32 hex digits that a retry of the same publish mints again."""
     halves = [F.xxhash64(F.lit(f"{salt}{half}{publish_number}"), "resolved_id") for half in "ab"]
-    return F.lower(F.concat(*(F.lpad(F.hex(half), 16, "0") for half in halves)))
+    return F.lower(F.concat(*(F.hex(half.bitwiseOR(1 << 62)) for half in halves)))  # the bit keeps 16 digits
+
+
+def as_shown(rows: DataFrame, config: Config) -> DataFrame:
+    """While IDs are switched off they are hidden, not forgotten, so that switching them on brings them back."""
+    return (
+        rows if config.graph.stable_id_enabled else rows.withColumn("stable_id", F.lit(None).cast("string"))
+    )
 
 
 def held_since(publish_number: int) -> Column:
@@ -132,13 +140,16 @@ def retired_ids(
     records = moves.join(part, "old_stable_id", "inner").where(
         F.col("resolved_id").eqNullSafe(F.col("successor"))
     )
-    place = F.row_number().over(Window.partitionBy("old_stable_id").orderBy("entity_key"))
-    smallest = records.withColumn("place", place).where(F.col("place") <= FORMER_KEYS)
-    retiring = smallest.groupBy(F.col("old_stable_id").alias("stable_id")).agg(
+    # The longest holders come first: a later one may have been merged in by mistake, and leave again.
+    place = F.row_number().over(
+        Window.partitionBy("old_stable_id").orderBy("old_id_held_since", "entity_key")
+    )
+    first = records.withColumn("place", place).where(F.col("place") <= FORMER_KEYS)
+    retiring = first.groupBy(F.col("old_stable_id").alias("stable_id")).agg(
         F.min("old_id_issued_in").alias("id_issued_in"),
         F.lit(publish_number).cast("long").alias("retired_in"),
-        F.min("entity_key").alias("anchor_key"),
-        F.sort_array(F.collect_list("entity_key")).alias("former_keys"),
+        F.min_by("entity_key", "place").alias("anchor_key"),
+        F.sort_array(F.collect_list(F.struct("place", "entity_key")))["entity_key"].alias("former_keys"),
     )
     return union([retiring, anchored.join(live, "stable_id", "left_anti").select(*RETIRED)])
 

@@ -1,0 +1,84 @@
+"""Writes one table's changes. Each commit carries the publish's token, which tells it from an outside edit."""
+
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from idr_spark.store import tables as t
+from idr_spark.store.state import Pending, TableVersion
+from idr_spark.store.store import Store, source_column, target_column
+from idr_spark.transforms.diff import REINSERT
+from idr_spark.transforms.frames import sized
+
+# Below this many records, rewriting a file costs less than a deletion vector does.
+LARGE_WORKSPACE = 200_000
+LARGE_TABLES = (t.RECORDS, t.GOLDEN, t.EDGES, t.MEMBERSHIP, t.CLUSTERS, t.WEAK_PAIRS)
+
+
+def write_changes(store: Store, table: t.Table, rows: DataFrame, pending: Pending, salt: str) -> None:
+    is_large = table in LARGE_TABLES and pending.target.records >= LARGE_WORKSPACE
+    if is_large and store.properties(table).get(t.DELETION_VECTORS) != "true":
+        store.set_properties(table, {t.DELETION_VECTORS: "true"})
+    done = _last_commit_mark(pending)
+    once = {
+        "txnAppId": f"idr_spark_{salt[:8]}",
+        "txnVersion": str(pending.first_revision),
+        "userMetadata": done,
+    }
+    if table in t.PUBLISHED_LOGS:
+        store.append(table, rows, **once)
+    elif table.name in pending.overwritten:
+        store.overwrite(table, rows, userMetadata=done)
+    elif is_large:
+        # A MERGE that also inserts joins outward, and so shuffles every file that it touches.
+        existing = F.col("change").isin("update", "delete")
+        matched = sized(rows.where(existing), pending.writes[table.name])
+        store.merge(
+            table, matched, _same_key(table, pending.token), lambda merge: _when_matched(table, merge)
+        )
+        store.append(
+            table, rows.where(~existing).coalesce(1 + pending.writes[table.name] // 1_000_000), **once
+        )
+    else:
+        store.merge(
+            table, rows, _same_key(table, done), lambda merge: _or_insert(table, _when_matched(table, merge))
+        )
+
+
+def is_written(store: Store, table: t.Table, pending: Pending) -> bool:
+    base = pending.target.tables.get(table.name)
+    commits = store.commits(table, base.version if base else None)
+    return any(_last_commit_mark(pending) in commit.details for commit in commits)
+
+
+def version_after(store: Store, table: t.Table, pending: Pending) -> TableVersion:
+    base = pending.target.tables[table.name].version
+    commits = store.commits(table, base)
+    foreign = [c for c in commits if c.version > base and c.changes_data and pending.token not in c.details]
+    return TableVersion(version=commits[0].version, mark=commits[0].mark, trusted=not foreign)
+
+
+def _last_commit_mark(pending: Pending) -> str:
+    return f"{pending.token}_done"
+
+
+def _same_key(table: t.Table, mark: str) -> Column:
+    """A MERGE takes no user metadata without a session setting, but Delta logs its condition."""
+    on = ~source_column("change").isin(REINSERT, mark)
+    for name in table.key:
+        on &= target_column(table, name).eqNullSafe(source_column(name))
+    return on
+
+
+def _when_matched(table: t.Table, merge: Any) -> Any:
+    updated = {
+        name: source_column(name) for name in table.columns if name not in (*table.key, "first_seen_ts")
+    }
+    return merge.whenMatched(source_column("change") == "delete").delete().whenMatched().update(updated)
+
+
+def _or_insert(table: t.Table, merge: Any) -> Any:
+    return merge.whenNotMatched(source_column("change") != "delete").insert(
+        {name: source_column(name) for name in table.columns}
+    )
