@@ -1,12 +1,14 @@
 """Times idr_spark, and optionally its peers, on one generated workload.
 
-    python benchmarks/speed.py --records 1000000 [--parts full incr components splink] [--folder DIR]
+    python benchmarks/speed.py --records 1000000 [--parts PART ...] [--folder DIR]
 
-Each part is a process of its own, one after the other. `splink` needs `pip install splink`.
+A FULL run comes first, then each part in a process of its own. `features` adds a guard to the run, and
+compares it with a `lean` one without stable IDs, lineage or guards. `splink` needs `pip install splink`.
 """
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,7 +19,7 @@ import workload
 import yaml
 
 HERE = Path(__file__).parent
-PARTS = ("full", "incr", "components", "splink")
+PARTS = ("incr", "reconcile", "features", "components", "splink")
 
 
 def process(*command: object) -> tuple[float, str]:
@@ -28,9 +30,20 @@ def process(*command: object) -> tuple[float, str]:
     return time.perf_counter() - start, output
 
 
-def step(name: str, folder: Path) -> tuple[float, dict]:
-    seconds, output = process(HERE / "steps.py", name, folder)
+def step(name: str, folder: Path, workspace: str = "idr") -> tuple[float, dict]:
+    seconds, output = process(HERE / "steps.py", name, folder, workspace)
     return seconds, json.loads(output.splitlines()[-1])
+
+
+def full_run(folder: Path, workspace: str, config: dict, true_clusters: int) -> float:
+    (folder / "idr.yml").write_text(yaml.safe_dump(config))
+    where = ("--warehouse", folder / "warehouse", "--workspace", workspace)
+    seconds, summary = process("-m", "idr_spark", "run", "-c", folder / "idr.yml", *where)
+    print(f"{summary}FULL of `{workspace}`, whole process: {seconds:.0f} s", flush=True)
+    require_agreement(
+        "idr_spark", int(re.search(r"clusters +([\d,]+)", summary)[1].replace(",", "")), true_clusters
+    )
+    return seconds
 
 
 def require_agreement(who: str, found: int, true_clusters: int) -> None:
@@ -41,13 +54,13 @@ def require_agreement(who: str, found: int, true_clusters: int) -> None:
 def measure(folder: Path, records: int, parts: list[str]) -> None:
     true_clusters = workload.write_files(folder, records)
     step("prepare", folder)
-    (folder / "idr.yml").write_text(yaml.safe_dump(workload.config(folder)))
     print(f"{records:,} records in {true_clusters:,} clusters", flush=True)
-    full, summary = process(
-        "-m", "idr_spark", "run", "-c", folder / "idr.yml", "--warehouse", folder / "warehouse"
-    )
-    print(f"{summary}FULL, whole process: {full:.0f} s", flush=True)
-    require_agreement("idr_spark", step("count", folder)[1]["clusters"], true_clusters)
+    config = workload.config(folder)
+    if "features" in parts:
+        config["rules"][-1]["settings"]["max_values_per_cluster"] = 1
+        without = {"graph": {"stable_id_enabled": False, "golden_record_include_fields": []}}
+        full_run(folder, "lean", workload.config(folder) | without, true_clusters)
+    full = full_run(folder, "idr", config, true_clusters)
     if "components" in parts:
         times = step("components", folder)[1]
         for name, seconds in times.items():
@@ -59,14 +72,22 @@ def measure(folder: Path, records: int, parts: list[str]) -> None:
         require_agreement("Splink", found["clusters"], true_clusters)
         print(f"Splink, whole process: {seconds:.0f} s, {seconds / full:.1f} times FULL", flush=True)
     if "incr" in parts:
-        for name, seconds in step("incremental", folder)[1].items():
-            print(f"{name}: {seconds:.1f} s, {seconds / full:.3f} of FULL")
+        step("change", folder)
+        for workspace in ("idr", "lean") if "features" in parts else ("idr",):
+            for name, seconds in step("incremental", folder, workspace)[1].items():
+                print(
+                    f"INCR of `{workspace}`, {name}: {seconds:.1f} s, {seconds / full:.3f} of FULL",
+                    flush=True,
+                )
+    if "reconcile" in parts:
+        seconds = step("reconcile", folder)[1]["seconds"]
+        print(f"INCR of 0.1% by reconciliation: {seconds:.1f} s, {seconds / full:.3f} of FULL")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--records", type=int, default=1_000_000)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["full", "incr"])
+    parser.add_argument("--parts", nargs="*", choices=PARTS, default=["incr"])
     parser.add_argument("--folder", type=Path, help="a new folder to keep the data in")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:

@@ -23,24 +23,26 @@ def prepare(spark, folder: Path) -> dict:
     return {}
 
 
-def count(spark, folder: Path) -> dict:
-    return {"clusters": Workspace(spark).table("identity_clusters_current").count()}
+def change(spark, folder: Path) -> dict:
+    workload.change(spark, folder, 1000, 1)
+    return {}
+
+
+def _timed_run(spark) -> float:
+    return timed(lambda: print(Workspace(spark, sys.argv[3]).run(), file=sys.stderr))
 
 
 def incremental(spark, folder: Path) -> dict:
-    def run() -> None:
-        print(workspace.run(), file=sys.stderr)
+    return {
+        "0.1% from change feeds, in a new session": _timed_run(spark),
+        "then with nothing changed": _timed_run(spark),
+    }
 
-    workspace, times = Workspace(spark), {}
-    workload.change(spark, folder, 1000, 1)
-    times["INCR of 0.1%, first in its process"] = timed(run)
-    workload.change(spark, folder, 1000, 2)
-    times["INCR of 0.1% from change feeds"] = timed(run)
-    times["INCR with nothing changed"] = timed(run)
+
+def reconcile(spark, folder: Path) -> dict:
     workload.set_change_feed(spark, folder, False)
-    workload.change(spark, folder, 1000, 3)
-    times["INCR of 0.1% by reconciliation"] = timed(run)
-    return times
+    workload.change(spark, folder, 1000, 2)
+    return {"seconds": _timed_run(spark)}
 
 
 def components(spark, folder: Path) -> dict:

@@ -1,13 +1,12 @@
 """Modeling on Spark: init, train, run, explain and evaluate, and INCR against FULL."""
 
 import random
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 import yaml
+from labelled_sets import Recipe, generate
 from pyarrow import csv
 from pyspark.sql import functions as F
 
@@ -16,9 +15,6 @@ from idr_spark.operations.evaluate import measure
 from idr_spark.store.tables import OUTPUTS
 from idr_spark.transforms.attachment import attachments
 from idr_spark.transforms.frames import checkpoint
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
-from labelled_sets import Recipe, generate
 
 
 def test_weak_records_attach_to_one_cluster_and_never_bridge_two(spark):

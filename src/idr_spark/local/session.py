@@ -98,6 +98,6 @@ def _quiet_jvm(settings: SparkConf) -> object:
 
 def _running_session(warehouse: Path) -> SparkSession:
     spark = SparkSession.builder.getOrCreate()
-    if spark.sparkContext.getConf().get("spark.sql.warehouse.dir") != str(warehouse):
+    if str(spark.conf.get("spark.sql.warehouse.dir")).removeprefix("file:") != str(warehouse):
         raise IdrError("This process already runs Spark on another warehouse; call its stop() first.")
     return spark

@@ -18,7 +18,13 @@ def vacuum(store: Store, table: t.Table, days: int) -> None:
     try:
         store.execute(table, "VACUUM {table}")
     finally:
-        store.set_properties(table, {t.RETENTION: table.properties.get(t.RETENTION, DEFAULT_RETENTION)})
+        # Delta checks the one against the other's default unless both are set together.
+        usual = {
+            name: table.properties[name]
+            for name in (t.RETENTION, t.LOG_RETENTION)
+            if name in table.properties
+        }
+        store.set_properties(table, {t.RETENTION: DEFAULT_RETENTION} | usual)
 
 
 def purge_erased(store: Store, salt: str) -> None:

@@ -10,13 +10,14 @@ FORMAT_VERSION = 1
 # Delta refuses to read a version committed longer ago than this, even the one before the latest.
 # `maintain` frees the files much sooner.
 READABLE_FOR = "interval 400 days"
+LOG_RETENTION = "delta.logRetentionDuration"
 RETENTION = "delta.deletedFileRetentionDuration"
 
 # Delta's log outlives VACUUM, so it must hold no statistics of personal values.
 NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 DELETION_VECTORS = "delta.enableDeletionVectors"
 SMALL = NO_STATISTICS | {DELETION_VECTORS: "false"}
-PUBLISHED = SMALL | {"delta.logRetentionDuration": READABLE_FOR, RETENTION: READABLE_FOR}
+PUBLISHED = SMALL | {LOG_RETENTION: READABLE_FOR, RETENTION: READABLE_FOR}
 CLUSTERED = PUBLISHED | {"delta.dataSkippingStatsColumns": "stable_id"}
 
 TYPE_LETTERS = {"": "STRING", "i": "INT", "l": "BIGINT", "d": "DOUBLE", "b": "BOOLEAN", "t": "TIMESTAMP"}
