@@ -1,5 +1,6 @@
 """Modeling on Spark: init, train, run, explain and evaluate, and INCR against FULL."""
 
+import os
 import random
 from types import SimpleNamespace
 
@@ -81,33 +82,38 @@ def test_a_match_carries_its_score_and_each_fields_weight(people):
     assert "weights in bits: " in said
 
 
-def test_after_random_changes_and_verdicts_incr_equals_full(people):
-    chance, workspace, rows = random.Random(1), people.workspace, people.rows
-    doubtful = workspace.table("doubtful_pairs").limit(40).collect()
-    for pair, verdict in (
-        (next(p for p in doubtful if p.linked), "never_link"),
-        (next(p for p in doubtful if not p.linked), "must_link"),
-    ):
-        workspace.override(verdict, pair.left_entity_key, pair.right_entity_key)
-    for number in range(15):
-        rows.append(chance.choice(rows) | {"record_id": f"new{number}", "city": None})
-        chance.choice(rows)[chance.choice(["first_name", "dob", "postcode"])] = None
+def change_at_random(chance, rows, step, crowd):
+    fields = [name for name in rows[0] if name not in ("record_id", "true_entity")]
+    for number in range(10):
+        rows.append(chance.choice(rows) | {"record_id": f"new{step}-{number}", "city": None})
         rows.remove(chance.choice(rows))
-    for number, other in enumerate(chance.sample(rows, 10)):  # an edit that keeps its blocks, and now matches
-        rows[number] |= {name: other[name] for name in other if name != "record_id"}
-    crowd = workspace.models()[0].model.max_block_size
-    rows += [
-        rows[0] | {"record_id": f"crowd{number}"} for number in range(crowd)
-    ]  # its blocks cross their limit
+        chance.choice(rows)[chance.choice(fields)] = None
+        # An edit that leaves most blocks as they were, and may turn a stranger in one of them into a match.
+        edited = chance.choice(rows)
+        namesake = chance.choice([row for row in rows if row["last_name"] == edited["last_name"]])
+        edited |= {name: namesake[name] for name in chance.sample(fields, 3)}
+    if step % 2:  # some blocks cross their size limit, one way and then the other
+        rows[:] = [row for row in rows if not str(row["record_id"]).startswith("crowd")]
+    else:
+        rows += [rows[step] | {"record_id": f"crowd{number}"} for number in range(crowd)]
+
+
+@pytest.mark.parametrize("step", range(int(os.environ.get("IDR_MODEL_STEPS", "1"))))
+def test_after_random_changes_and_verdicts_incr_equals_full(people, step):
+    chance, workspace, rows = random.Random(step), people.workspace, people.rows
+    doubtful = workspace.table("doubtful_pairs").collect()
+    for linked, verdict in ((True, "never_link"), (False, "must_link")):
+        pair = next(pair for pair in doubtful if pair.linked == linked)
+        workspace.override(verdict, pair.left_entity_key, pair.right_entity_key)
+    change_at_random(chance, rows, step, crowd=workspace.models()[0].model.max_block_size)
     csv.write_csv(pa.Table.from_pylist(rows), people.file)
     result = workspace.run(accept_changes=True)
     assert result.mode == "INCR"
     assert result.stages[2].rows_out < len(rows), "the scope must be a part, or this tests nothing"
     versions = [workspace.store.commits(table)[0].version for table in OUTPUTS]
     workspace.run("FULL")
-    assert [workspace.store.commits(table)[0].version for table in OUTPUTS] == versions, (
-        "FULL found rows to mend"
-    )
+    after_full = [workspace.store.commits(table)[0].version for table in OUTPUTS]
+    assert after_full == versions, "FULL found rows to mend"
 
 
 def test_versions_are_listed_and_one_can_be_taken_back(people):

@@ -114,7 +114,11 @@ class Facts:
         from idr_spark.modeling.scoring import explain_pair
 
         pair = explain_pair(self.model, left.attributes, right.attributes)
-        return pair.score, ", ".join(f"{f.field} {f.level} {f.weight:+.1f}" for f in pair.fields)
+        fields = ", ".join(f"{f.field} {f.level} {f.weight:+.1f}" for f in pair.fields)
+        return (
+            pair.score,
+            f"prior {pair.prior_weight:+.1f}, {fields}, household or move {pair.adjustment:+.1f}",
+        )
 
     def _reason(self, kind: str, keys: tuple[str, ...]) -> str:
         reasons = [
