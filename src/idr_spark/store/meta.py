@@ -51,7 +51,8 @@ def write_meta(store: Store, stored: Meta, rows: Rows) -> None:
     def write(name: str, new: list[Row]) -> None:
         frame = local_frame(store.spark, new, stored.columns[name])
         stamps = {c: F.coalesce(c, F.lit(datetime.now(UTC))) for c in STAMPS if c in stored.columns[name]}
-        store.overwrite(CONFIG_TABLES[name], frame.withColumns(stamps).coalesce(1))
+        columns = [stamps.get(column, F.col(column)).alias(column) for column in frame.columns]
+        store.overwrite(CONFIG_TABLES[name], frame.select(*columns).coalesce(1))
 
     changed = {
         name for name in CONFIG_TABLES if sorted(map(str, rows[name])) != sorted(map(str, stored.rows[name]))
