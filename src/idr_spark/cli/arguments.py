@@ -30,7 +30,7 @@ def parser() -> ArgumentParser:
 
 
 def _positive(text: str) -> int:
-    if not text.isdigit() or not int(text):
+    if not text.isdecimal() or not int(text):
         raise ArgumentTypeError("must be a whole number above 0")
     return int(text)
 

@@ -1,15 +1,18 @@
 """One function for each subcommand. Whatever can be checked without Spark is checked before it starts."""
 
 import json
+import os
+import re
 import sys
 from argparse import Namespace
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import idr_spark
 from idr_spark.cli import output
 from idr_spark.config.files import load_config, read_config
+from idr_spark.config.parse import parse
 from idr_spark.errors import ConfigError, IdrError
 
 if TYPE_CHECKING:
@@ -19,14 +22,25 @@ if TYPE_CHECKING:
 def open_workspace(arguments: Namespace, may_create: bool = False) -> "Workspace":
     from idr_spark.cli.session import session_for
 
+    if not re.fullmatch(r"[A-Za-z0-9_]+", arguments.workspace):
+        raise IdrError("A workspace's name may hold only letters, digits and underscores.")
     spark = session_for(arguments.warehouse, may_create)
     return idr_spark.Workspace(spark, arguments.workspace, arguments.catalog)
 
 
 def _configured(arguments: Namespace) -> "Workspace":
-    if arguments.config:
+    if arguments.config is not None:
         load_config(arguments.config)
     return open_workspace(arguments, may_create=bool(arguments.config))
+
+
+def _writable(file: str) -> Path:
+    path = Path(file)
+    if path.is_dir() or not path.parent.is_dir():
+        raise IdrError(f"Cannot write {path}: name a file in a folder that exists.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise IdrError(f"Cannot write {path}: permission denied.")
+    return path
 
 
 def demo(arguments: Namespace) -> None:
@@ -37,7 +51,7 @@ def demo(arguments: Namespace) -> None:
 
 
 def init(arguments: Namespace) -> None:
-    path = Path(arguments.output)
+    path = _writable(arguments.output)
     if path.exists() and not arguments.force:
         raise IdrError(f"{path} exists; choose another --output, or overwrite it with --force.")
     workspace = open_workspace(arguments, may_create=True)
@@ -51,7 +65,7 @@ def apply(arguments: Namespace) -> None:
 
 def validate(arguments: Namespace) -> None:
     try:
-        if arguments.config:
+        if arguments.config is not None:
             load_config(arguments.config)
     except ConfigError as error:
         if not read_config(arguments.config)[0].active_sources:
@@ -62,17 +76,27 @@ def validate(arguments: Namespace) -> None:
     print("The configuration is valid.")
 
 
-def settings(arguments: Namespace) -> None:
+def _settings_to_save(section: str, text: str) -> dict[str, Any]:
     try:
-        save = None if arguments.save is None else dict(json.loads(arguments.save))
-    except (ValueError, TypeError):
-        raise IdrError("--save takes a JSON object, such as '{\"stable_id_enabled\": true}'.") from None
+        save = json.loads(text)
+    except ValueError:
+        save = None
+    if not isinstance(save, dict):
+        raise IdrError("--save takes a JSON object, such as '{\"stable_id_enabled\": true}'.")
+    if faults := parse({section: save})[1]:
+        raise ConfigError(faults)
+    return save
+
+
+def settings(arguments: Namespace) -> None:
+    save = None if arguments.save is None else _settings_to_save(arguments.section, arguments.save)
     output.print_json(
         open_workspace(arguments, may_create=save is not None).settings(arguments.section, save)
     )
 
 
 def override(arguments: Namespace) -> None:
+    load_config({"overrides": [{key: getattr(arguments, key) for key in ("type", "left", "right")}]})
     open_workspace(arguments).override(arguments.type, arguments.left, arguments.right, arguments.reason)
     print("Saved. The next run applies it.")
 
@@ -111,6 +135,8 @@ def status(arguments: Namespace) -> None:
 
 def sql(arguments: Namespace) -> None:
     write = output.writer_for(arguments.output)
+    if arguments.output:
+        _writable(arguments.output)
     workspace = open_workspace(arguments, may_create=True)
     from idr_spark.cli.query import result_of
 

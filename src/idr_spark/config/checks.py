@@ -1,6 +1,7 @@
 """The faults and warnings that can be found in a configuration without reading any data."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -66,6 +67,9 @@ def _rule_faults(config: Config) -> Iterator[str]:
 def _source_faults(config: Config) -> Iterator[str]:
     for table_id in _repeated(source.table_id for source in config.sources):
         yield f"sources[{table_id}]: two sources have this table_id"
+    entity_types = sorted({source.entity_type for source in config.active_sources})
+    for name in _repeated(unicodedata.normalize("NFKC", name).strip().upper() for name in entity_types):
+        yield f"sources: the entity_type `{name}` is spelt in two ways, which would never link; use one"
     for source in config.active_sources:
         place = f"sources[{source.table_id}]"
         if ":" in source.table_id:
@@ -162,6 +166,11 @@ def warnings(config: Config) -> list[str]:
     types = {rule.identifier_type for rule in config.rules}
     for unknown in sorted({exclusion.identifier_type for exclusion in config.exclusions} - types):
         found.append(f"exclusions: no rule has the identifier type `{unknown}`{nearest(unknown, types)}")
+    for index, exclusion in enumerate(config.exclusions):
+        if re.fullmatch(r"\d[.,]\d+E\+\d\d", exclusion.value):
+            found.append(
+                f"exclusions[{index}]: a spreadsheet seems to have rounded this value; type it as text"
+            )
     table_ids = {source.table_id for source in config.sources}
     for index, override in enumerate(config.overrides):
         if not {override.left.partition(":")[0], override.right.partition(":")[0]} <= table_ids:

@@ -1,9 +1,12 @@
 """Reads a configuration from a YAML file, a folder of CSV files or a plain document."""
 
 import csv
+import difflib
 import io
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +21,14 @@ from idr_spark.errors import ConfigError
 ConfigInput = str | os.PathLike[str] | Mapping[str, Any] | Config
 
 REQUIRED_CSV = ("source_table", "rule", "identifier_mapping")
+SEPARATORS = ",;\t|"
+AUDIT_COLUMNS = ("created_at", "created_by", "updated_at", "updated_by")
 OTHER_CSV_COLUMNS = {
-    *RULE_SETTING_COLUMNS,
-    *("max_group_size", "attribute_expr", "config_value", "description"),
-    *("created_at", "created_by", "updated_at", "updated_by"),
+    "rule": (*RULE_SETTING_COLUMNS, "max_group_size"),
+    "entity_attribute_mapping": ("attribute_expr",),
+    "config": ("config_value", "description"),
 }
+YAML_HINT = "indent with plain spaces, and put 'single quotes' around a value with signs such as % @ : { \\"
 
 
 def load_config(given: ConfigInput) -> Config:
@@ -48,9 +54,12 @@ def read_config(given: ConfigInput) -> tuple[Config, list[str]]:
     if isinstance(given, Mapping):
         return _anchored(parse(dict(given)), Path.cwd())
     path = Path(given)
-    if path.is_dir():
-        return _anchored(from_rows({table: _read_csv(path, table) for table in ROW_KEYS}), path)
-    return _anchored(parse(_read_yaml(path)), path.parent)
+    try:
+        if path.is_dir():
+            return _anchored(_read_folder(path), path)
+        return _anchored(parse(_read_yaml(path)), path.parent)
+    except OSError as error:
+        raise ConfigError([f"{error.filename or path}: {error.strerror}"]) from None
 
 
 def from_rows(rows: Rows) -> tuple[Config, list[str]]:
@@ -79,63 +88,139 @@ def absolute_path(path: str, folder: Path) -> str:
 
 
 class _StrictLoader(yaml.SafeLoader):
-    """Refuses a repeated key, and leaves numbers as written: `007` is an identifier, not octal."""
+    """Refuses a repeated key, and leaves values for the schema to type: `007` is not octal, nor `NO` false."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(
-                    problem=f"the key `{key.value}` is repeated", problem_mark=key.start_mark
+                    problem=f"the key `{key.value}` is repeated", problem_mark=key.start_mark, note="keep one"
                 )
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        return node
 
 
-for _tag in ("int", "float", "timestamp"):
+for _tag in ("int", "float", "timestamp", "bool", "value"):
     _StrictLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
-def _read_yaml(path: Path) -> Any:
+def _read_yaml(path: Path) -> dict[str, Any]:
+    text = _read_text(path)
     try:
-        return yaml.load(_read_text(path), _StrictLoader)
+        documents = [document for document in yaml.load_all(text, _StrictLoader) if document is not None]
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ConfigError([f"{path}{line}: {error.problem}"]) from None
-    except yaml.YAMLError:
-        raise ConfigError([f"{path}: holds characters that YAML forbids; save it as UTF-8"]) from None
+        # An open quote or bracket is noticed lines after it starts.
+        lines = sorted({mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark})
+        place = f"{path}, line {' to '.join(map(str, lines))}"
+        raise ConfigError([f"{place}: {error.problem}; {error.note or YAML_HINT}"]) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise ConfigError(
+            [f"{path}, line {line}: holds a control character; save it as plain UTF-8"]
+        ) from None
+    if len(documents) > 1:
+        raise ConfigError([f"{path}: holds several documents; remove the `---` between them"])
+    if not documents or not isinstance(documents[0], dict):
+        advice = "for CSV files, name their folder" if documents else "it is empty"
+        raise ConfigError([f"{path}: must be a mapping with keys such as `rules` and `sources`; {advice}"])
+    return documents[0]
 
 
 def _read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise ConfigError([f"{path}: {error.strerror}"]) from None
-    except UnicodeDecodeError:
-        raise ConfigError([f"{path}: is not UTF-8; save it as UTF-8"]) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError([f"{path}, line {line}: is not UTF-8; save the file as UTF-8"]) from None
 
 
-def _read_csv(folder: Path, table: str) -> list[Row]:
-    path = folder / f"{table}.csv"
-    if table not in REQUIRED_CSV and not path.exists():
-        return []
-    text = _read_text(path).lstrip()
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    lines = [cells for cells in csv.reader(io.StringIO(text), delimiter=delimiter) if "".join(cells).strip()]
-    header = [name.strip().lower() for name in lines[0]] if lines else []
-    known = {*ROW_KEYS[table], *COLUMNS.get(table, ()), *OTHER_CSV_COLUMNS}
-    faults = [
-        f"{path}: unknown column `{name}`{nearest(name, known)}"
-        for name in header
-        if name and name not in known
-    ]
-    faults += [
-        f"{path}, row {number}: more cells than the header; quote a value that holds `{delimiter}`"
-        for number, cells in enumerate(lines, 1)
-        if "".join(cells[len(header) :]).strip()
-    ]
+def _read_folder(folder: Path) -> tuple[Config, list[str]]:
+    files = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".csv")
+    rows: Rows = {table: [] for table in ROW_KEYS}
+    faults = list(_file_name_faults(folder, files))
+    for path in files:
+        if (table := _plain_name(path.stem)) in rows:
+            try:
+                rows[table] = _read_csv(path, table)
+            except ConfigError as error:
+                faults += error.faults
     if faults:
         raise ConfigError(faults)
-    return [
-        {name: cell.strip() or None for name, cell in zip(header, cells, strict=False)} for cells in lines[1:]
+    config, faults = from_rows(rows)
+    # Stored tables may keep the rank of a deleted source; in a file it is a typo.
+    table_ids = {row["table_id"] for row in rows["source_table"]}
+    unknown = [row["table_id"] for row in rows["source"] if row["table_id"] not in table_ids]
+    return config, faults + [f"source: table_id `{name}` has no row in source_table" for name in unknown]
+
+
+def _plain_name(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip(' "').strip().lower())
+
+
+def _file_name_faults(folder: Path, files: list[Path]) -> Iterator[str]:
+    """Most of the files are optional, so one with a name that is slightly off would go unnoticed."""
+    names = [_plain_name(path.stem) for path in files]
+    if missing := [f"{table}.csv" for table in REQUIRED_CSV if table not in names]:
+        yield f"{folder}: this folder has no {', '.join(missing)}; for a YAML file, name the file itself"
+    for path, name in zip(files, names, strict=True):
+        if name in ROW_KEYS and names.count(name) > 1:
+            yield f"{path}: another file is for `{name}` too; keep one"
+        for table in difflib.get_close_matches(name, ROW_KEYS, n=1, cutoff=0.8):
+            if table not in names:
+                yield f"{path}: would not be read; rename it {table}.csv, or move it out of the folder"
+
+
+def _read_csv(path: Path, table: str) -> list[Row]:
+    text = _read_text(path)
+    if table not in REQUIRED_CSV and not text.strip():
+        return []
+    key = ROW_KEYS[table][0]
+    headers = (
+        line for line in text.split("\n") if key in map(_plain_name, re.split(f"[{SEPARATORS}]", line))
+    )
+    separator = max(SEPARATORS, key=next(headers, "").count)
+    lines = dict(_filled_lines(path, text, separator))
+    start = next((number for number, cells in lines.items() if key in map(_plain_name, cells)), None)
+    if start is None:
+        raise ConfigError([f"{path}: needs a header with the column `{key}`"])
+    header = [_plain_name(name) for name in lines.pop(start)]
+    known = {*ROW_KEYS[table], *COLUMNS.get(table, ()), *OTHER_CSV_COLUMNS.get(table, ()), *AUDIT_COLUMNS}
+    faults = [
+        f"{path}: the column `{name}` is repeated; keep one"
+        if name in known
+        else f"{path}: unknown column `{name}`{nearest(name, known) or '; remove it'}"
+        for name in dict.fromkeys(filter(None, header))
+        if name not in known or header.count(name) > 1
     ]
+    rows = []
+    for number, cells in lines.items():
+        place = f"{path}, line {number}"
+        if number < start:
+            if sum(map(bool, cells)) > 1:  # a lone cell is a title
+                faults.append(f"{place}: is above the header; move it below, or remove it")
+        elif any(cell and not name for name, cell in zip_longest(header, cells)):
+            faults.append(f"{place}: a cell has no column name; quote a value that holds `{separator}`")
+        elif any(header[len(cells) :]):
+            faults.append(f"{place}: fewer cells than the header; write a `{separator}` for each empty one")
+        else:
+            rows.append({name: cell or None for name, cell in zip(header, cells, strict=False) if name})
+    if faults:
+        raise ConfigError(faults)
+    return rows
+
+
+def _filled_lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The cells of each row that has any, with the line that it starts on."""
+    # Strict, or a quote left open would swallow the rows after it.
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield number, [cell.strip() for cell in cells]
+            number = reader.line_num + 1
+    except csv.Error:
+        advice = 'put quotes around the whole cell, and write a quote inside it as ""'
+        raise ConfigError([f"{path}, line {number}: a quote does not end with its cell; {advice}"]) from None

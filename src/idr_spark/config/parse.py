@@ -2,8 +2,9 @@
 
 import copy
 import difflib
-from collections.abc import Iterable, Sequence
-from typing import Any, get_args
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,6 +12,9 @@ from pydantic_core import ErrorDetails
 from idr_spark.config.schema import Config
 
 Path = Sequence[str | int]
+
+# YAML ends a bare value at a comma there, and takes the rest for a key without a value.
+COMMA_HINT = "inside { }, quote a value that holds a comma"
 
 
 def parse(document: Any) -> tuple[Config, list[str]]:
@@ -20,11 +24,18 @@ def parse(document: Any) -> tuple[Config, list[str]]:
     remaining = copy.deepcopy(document)
     if "modeling" in remaining and remaining["modeling"] is None:
         remaining["modeling"] = {}  # a bare `modeling:` asks for a model with default settings
-    _drop_nulls(remaining)
+    ambiguous = []
+    for path, node, section in _sections(remaining, Config):
+        for key, field in section.model_fields.items():
+            if node.get(key) is None:
+                node.pop(key, None)
+            elif int in _kinds(field.annotation) and re.fullmatch(r"[1-9]\d{0,2}\.000", str(node[key])):
+                place = _place(remaining, (*path, key))
+                ambiguous.append(f"{place}: `{node[key]}` is ambiguous; write it without the point")
     faults: list[str] = []
     while True:
         try:
-            return Config.model_validate(remaining), faults
+            return Config.model_validate(remaining), ambiguous + faults
         except ValidationError as invalid:
             errors = invalid.errors()
             faults = faults or list(dict.fromkeys(_describe(error, remaining) for error in errors))
@@ -38,12 +49,23 @@ def nearest(name: str, choices: Iterable[str]) -> str:
     return f"; did you mean `{by_folded[close[0]]}`?" if close else ""
 
 
-def _drop_nulls(node: Any) -> None:
-    if isinstance(node, dict):
-        for key in [key for key, value in node.items() if value is None]:
-            del node[key]
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        _drop_nulls(child)
+def _kinds(annotation: Any) -> tuple[Any, ...]:
+    return (annotation, *get_args(annotation))
+
+
+def _sections(node: Any, section: Any, path: Path = ()) -> Iterator[tuple[Path, dict, type[BaseModel]]]:
+    """Each mapping of the document that has fixed keys, with the class that describes it."""
+    if not isinstance(node, dict):
+        return
+    yield path, node, section
+    for key, field in section.model_fields.items():
+        inner = next((kind for kind in _kinds(field.annotation) if hasattr(kind, "model_fields")), None)
+        value, container = node.get(key), get_origin(field.annotation)
+        if inner and container not in (list, dict):
+            yield from _sections(value, inner, (*path, key))
+        elif inner and isinstance(value, container):
+            for step, item in enumerate(value) if container is list else value.items():
+                yield from _sections(item, inner, (*path, key, step))
 
 
 def _existing(node: Any, path: Path) -> Path:
@@ -70,8 +92,15 @@ def _describe(error: ErrorDetails, document: Any) -> str:
     path = error["loc"]
     place = _place(document, _existing(document, path))
     if error["type"] == "extra_forbidden":
-        keys = _keys_at(path[:-1])
-        return f"{place}: unknown key" + (nearest(str(path[-1]), keys) or f"; valid keys: {', '.join(keys)}")
+        keys = {at: kind.model_fields for at, _, kind in _sections(document, Config)}.get(path[:-1], {})
+        advice = f"; valid keys: {', '.join(keys)}" + (f"; {COMMA_HINT}" if error["input"] is None else "")
+        return f"{place}: unknown key{nearest(str(path[-1]), keys) or advice}"
+    if path[-1] == "[key]":
+        return f"{place}: a name is missing, or is not text"
+    if error["input"] is None:
+        return f"{place}: has no value; give one or remove it; {COMMA_HINT}"
+    if error["type"] == "int_parsing":
+        return f"{place}: must be a whole number in plain digits, not `{error['input']}`"
     if error["type"] == "missing":
         return f"{place}: `{path[-1]}` is required"
     if error["type"] == "model_type":
@@ -86,13 +115,3 @@ def _place(node: Any, path: Path) -> str:
         name = (node.get("rule_id") or node.get("table_id")) if isinstance(node, dict) else None
         place += f"[{name or step}]" if in_list else f".{step}"
     return place.lstrip(".")
-
-
-def _keys_at(path: Path) -> list[str]:
-    section: type[BaseModel] = Config
-    for step in path:
-        if step in section.model_fields:
-            annotation = section.model_fields[str(step)].annotation
-            kinds = (annotation, *get_args(annotation))
-            section = next(kind for kind in kinds if hasattr(kind, "model_fields"))  # type: ignore[assignment]
-    return list(section.model_fields)

@@ -67,6 +67,7 @@ COLUMNS = {
     },
 }
 RULE_SETTING_COLUMNS = ("canonicalize", "allow_hashed", "require_non_null")
+TRUE_WORDS = ("true", "t", "yes", "y", "on", "1")  # as pydantic reads them
 
 
 def to_rows(config: Config, size_column: bool = False) -> Rows:
@@ -187,11 +188,13 @@ def _source(row: Row, rows: Rows) -> Row:
         return [other for other in rows[table] if other.get("table_id") == row.get("table_id")]
 
     ranked = _item("source", next(iter(own("source")), {}))
-    switched_off = str(ranked["is_active"]).casefold() == "false"
+    # Either table can switch a source off. A word that is neither true nor false is passed on, to be refused.
+    switch = ranked["is_active"]
+    leaves_on = switch is None or str(switch).casefold() in TRUE_WORDS
     return (
         ranked
         | _item("source_table", row)
-        | ({"is_active": False} if switched_off else {})
+        | ({} if leaves_on else {"is_active": switch})
         | {
             "identifiers": [_item("identifier_mapping", mapping) for mapping in own("identifier_mapping")],
             "attributes": {
