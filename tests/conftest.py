@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from idr_spark import local_session
@@ -12,7 +14,9 @@ def warehouse(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(warehouse):
+    os.environ["IDR_JARS"] = "org.duckdb:duckdb_jdbc:1.5.6.0,org.postgresql:postgresql:42.7.15"
     session = local_session(warehouse, **{"spark.sql.shuffle.partitions": "4", "spark.driver.memory": "4g"})
+    del os.environ["IDR_JARS"]
     yield session
     session.stop()
 

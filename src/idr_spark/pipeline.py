@@ -7,7 +7,7 @@ from idr_spark.run.context import Context, RunOptions
 from idr_spark.run.preflight import start
 from idr_spark.run.tally import tally
 from idr_spark.run.tracking import Tracker
-from idr_spark.run.work import Work, find_delta, scope_of, whole_workspace
+from idr_spark.run.work import Work, find_delta, scope_of, whole_workspace, without_settled
 from idr_spark.sources.extract import Extract, extract_all, extract_changes, open_sources
 from idr_spark.store.store import Store
 from idr_spark.store.tables import RECORDS
@@ -33,7 +33,7 @@ def _find_work(context: Context, tracker: Tracker) -> tuple[Extract, Work | None
         if result.mode == "FULL":
             extract = extract_all(sources, config, keep, result.started_at)
             work, delta = whole_workspace(extract, context), None
-            result.entities_processed = work.nodes.count()
+            result.entities_processed = work.counts.total()
         else:
             stored, positions = context.snapshot.held(RECORDS), context.published.sources
             extract = extract_changes(sources, config, positions, stored, keep, result.started_at)
@@ -46,27 +46,26 @@ def _find_work(context: Context, tracker: Tracker) -> tuple[Extract, Work | None
     if delta:
         with tracker.stage("Subgraph Building") as stage:
             work = scope_of(delta, context)
-            stage.rows_in, stage.rows_out = delta.count, work.nodes.count()
+            stage.rows_in, stage.rows_out = delta.count, work.counts.total()
     return extract, work
 
 
 def _resolve(extract: Extract, work: Work, context: Context, tracker: Tracker) -> None:
     config, keep, result = context.config, context.keep, context.result
-    in_scope = result.stages[-1].rows_out
+    in_scope = work.counts.total()
     with tracker.stage("Edge Building") as edge_stage:
         evidence = linking.gather_evidence(work, context)
     with tracker.stage("Label Propagation") as label_stage:
         label_stage.notes = config.settings.components_algorithm
         graph = linking.form_clusters(evidence, linking.find_components(evidence.strong, context), context)
     with tracker.stage("Membership Update") as member_stage:
-        previous = stable_ids.previous_clusters(work.previous)
-        known = work.nodes.join(previous.hint("shuffle_hash"), "entity_key", "left")
-        members = keep(clusters.members(known, graph.clusters, graph.components, graph.accepted, config))
-        movement = identities.trace(members, previous, work.retired, keep)
+        members = keep(clusters.members(work.nodes, graph.clusters, graph.components, graph.accepted, config))
+        moves = stable_ids.moves(members, work.gone)
+        movement = identities.trace(moves if work.has_past else moves.limit(0), members, work.retired, keep)
         inherited = identities.inherited_ids(movement, keep)
     with tracker.stage("Golden Profile Generation") as golden_stage:
         profiles = outputs.profiles_of(members, context)
-        records = tally(members, profiles, evidence, graph, movement, context)
+        records = tally(work.counts, profiles, evidence, graph, movement, context)
         upset = identities.count_movement(movement, result)
     counts = [
         in_scope,
@@ -88,5 +87,5 @@ def _resolve(extract: Extract, work: Work, context: Context, tracker: Tracker) -
             dry_run.report(record_changes(members, movement.moves, movement.parts), context)
             return
         rows = outputs.output_rows(members, profiles, evidence, graph, movement, inherited, context)
-        conclusion.publish_rows(rows, work, target, context)
+        conclusion.publish_rows(*without_settled(rows, work, context), target, context)
         tracker.history_written = True

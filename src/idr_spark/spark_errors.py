@@ -25,8 +25,6 @@ CAUSES = {
     "CANNOT_PARSE_TIMESTAMP": "an expression met a date that does not fit its format; use try_to_timestamp",
     "FILE_NOT_EXIST": "a file was removed while it was being read; run again",
     "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND": "a worker was lost with its scratch; set `settings.scratch: tables`",
-    "No suitable driver": "the JDBC driver is not on Spark's class path",
-    "password authentication failed": "the database refused the user or password",
 }
 
 

@@ -13,7 +13,7 @@ from idr_spark.transforms import golden
 from idr_spark.transforms.canonical import is_placeholder, trimmed
 from idr_spark.transforms.edges import star_evidence, stars
 from idr_spark.transforms.frames import named
-from idr_spark.transforms.records import attribute_struct, present
+from idr_spark.transforms.records import attribute_struct, says_something
 from idr_spark.transforms.times import as_time
 
 
@@ -57,15 +57,17 @@ def golden_profiles(
     graph = {"golden_record_include_fields": list(fields)}
     config = load_config({"sources": [source | attributes], "survivorship": survivorship, "graph": graph})
     time = as_time(named(time_column), records.schema[time_column].dataType) if time_column else F.lit(None)
+    texts = {name: named(name).cast("string") for name in config.attribute_names}
     members = records.select(
         F.col("entity_key").cast("string"),
         "resolved_id",
+        F.col("resolved_id").alias("cluster"),
         F.lit("all").alias("table_id"),
         F.substring_index("entity_key", ":", 1).alias("namespace"),
         time.cast("timestamp").alias("record_time"),
-        attribute_struct([present(named(n).cast("string"), n) for n in config.attribute_names]).alias(
-            "attributes"
-        ),
+        attribute_struct(
+            [F.when(says_something(trimmed(text), name), text) for name, text in texts.items()]
+        ).alias("attributes"),
     )
     profiles = golden.with_golden_columns(golden.golden_values(members, config, F.count("*")), config)
     return profiles.select("resolved_id", *(F.col("fields")[name].alias(name) for name in fields), "lineage")

@@ -67,6 +67,8 @@ def _rule_faults(config: Config) -> Iterator[str]:
 def _source_faults(config: Config) -> Iterator[str]:
     for table_id in _repeated(source.table_id for source in config.sources):
         yield f"sources[{table_id}]: two sources have this table_id"
+    for source in config.sources:  # an inactive one is stored too
+        yield from plain_secret_faults(source)
     entity_types = sorted({source.entity_type for source in config.active_sources})
     for name in _repeated(unicodedata.normalize("NFKC", name).strip().upper() for name in entity_types):
         yield f"sources: the entity_type `{name}` is spelt in two ways, which would never link; use one"
@@ -84,7 +86,6 @@ def _source_faults(config: Config) -> Iterator[str]:
             yield f"{place}.rows_per_key: `latest` needs a `watermark_column`"
         if source.phone_region and source.phone_region not in SUPPORTED_REGIONS:
             yield f"{place}.phone_region: `{source.phone_region}` is not a two-letter region such as US or GB"
-        yield from plain_secret_faults(source)
         yield from _mapping_faults(config, source)
         yield from _unrepeatable_faults(source)
 

@@ -74,6 +74,14 @@ def resolved_options(source: Source) -> dict[str, str]:
     return {name: resolved(name, str(value)) for name, value in source.options.items()}
 
 
+def without_secrets(message: str, source: Source) -> str:
+    """Puts each reference back in place of its value, which a connector's error may quote."""
+    for reference in REFERENCE.finditer(" ".join(map(str, source.options.values()))):
+        if secret := look_up(reference):
+            message = message.replace(secret, reference[0])
+    return message
+
+
 def look_up(reference: re.Match[str]) -> str:
     """The value of a match of REFERENCE, or an IdrError that names the reference."""
     try:

@@ -1,9 +1,11 @@
 """Finds Java, and fetches the jars that pip does not ship into a cache, once."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from importlib import metadata, util
 from pathlib import Path
 
@@ -28,8 +30,19 @@ def cache_folder() -> Path:
 
 
 def local_jars() -> list[Path]:
-    java = find_java()
-    return [jar for package in _packages() for jar in _cached(package, java)]
+    own = [
+        jar for package in _packages() for jar in _cached(package) if jar.parent.name in NEEDED_ORGANISATIONS
+    ]
+    asked_for = filter(None, map(str.strip, os.environ.get("IDR_JARS", "").split(",")))
+    return own + [jar for name in asked_for for jar in _users_jars(name)]
+
+
+def _users_jars(name: str) -> list[Path]:
+    if (file := Path(name).expanduser()).is_file():
+        return [file.resolve()]
+    if not re.fullmatch(r"[\w.-]+(:[\w.-]+){2}", name):
+        raise IdrError(f"IDR_JARS names `{name}`, which is neither a file nor GROUP:ARTIFACT:VERSION.")
+    return _cached(name.split(":"))
 
 
 def _packages() -> list[tuple[str, str, str]]:
@@ -40,21 +53,21 @@ def _packages() -> list[tuple[str, str, str]]:
     return packages
 
 
-def _cached(package: tuple[str, str, str], java: str) -> list[Path]:
+def _cached(package: Sequence[str]) -> list[Path]:
     folder = cache_folder() / "-".join(package)
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
-            fetched = _fetch(package, java, Path(staging))
+            fetched = _fetch(package, Path(staging))
             if not folder.exists():  # another process may have fetched them meanwhile
                 fetched.rename(folder)
-    return sorted(jar for owner in NEEDED_ORGANISATIONS for jar in (folder / owner).glob("*.jar"))
+    return sorted(folder.glob("*/*.jar"))
 
 
-def _fetch(package: tuple[str, str, str], java: str, staging: Path) -> Path:
+def _fetch(package: Sequence[str], staging: Path) -> Path:
     ivy = next((Path(pyspark.__file__).parent / "jars").glob("ivy-*.jar"))
     settings = os.environ.get("IDR_IVY_SETTINGS")
-    command = [java, "-jar", str(ivy), "-error", "-cache", str(staging / "ivy"), "-confs", "default"]
+    command = [find_java(), "-jar", str(ivy), "-error", "-cache", str(staging / "ivy"), "-confs", "default"]
     command += ["-settings", settings] if settings else []
     command += ["-dependency", *package, "-retrieve", f"{staging}/jars/[organisation]/[artifact].[ext]"]
     if subprocess.run(command, capture_output=True, check=False).returncode:

@@ -13,7 +13,8 @@ from pyspark.sql import SparkSession
 
 from idr_spark.errors import IdrError
 from idr_spark.local.catalog import FolderCatalog
-from idr_spark.local.jars import local_jars
+from idr_spark.local.class_archive import archive_options
+from idr_spark.local.jars import find_java, local_jars
 
 HEAP_SHARE = 0.6  # the rest is for Python workers and the file cache
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -24,6 +25,7 @@ def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: s
     folder = Path(warehouse).expanduser().resolve()
     if SparkContext._active_spark_context:
         return _running_session(folder)
+    find_java()
     folder.mkdir(parents=True, exist_ok=True)
     settings = SparkConf(loadDefaults=False).setAll([*(local_settings(folder) | conf).items()])
     context = SparkContext(conf=settings, gateway=SparkContext._gateway or _quiet_jvm(settings))
@@ -38,10 +40,13 @@ def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: s
 def local_settings(warehouse: Path) -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     heap_mb = max(1024, int(_memory_bytes() * HEAP_SHARE) >> 20)
+    jars = local_jars()
     java_options = [
+        *archive_options(jars),
         *("-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"),
         *(f"-Xms{heap_mb // 4}m", f"-Xmn{min(heap_mb // 8, 768 * cores)}m"),
         *("-XX:MetaspaceSize=512m", "-XX:ReservedCodeCacheSize=512m"),
+        "-XX:-DontCompileHugeMethods",  # Spark generates such methods, and interpreted they are six times slower
         # Most of a small run's code is the planner's, which is not worth the optimizing compiler's time.
         *("-XX:Tier4InvocationThreshold=50000", "-XX:Tier4MinInvocationThreshold=6000"),
         *("-XX:Tier4CompileThreshold=150000", "-XX:Tier4BackEdgeThreshold=200000"),
@@ -52,7 +57,7 @@ def local_settings(warehouse: Path) -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{heap_mb}m",
-        "spark.driver.extraClassPath": os.pathsep.join(map(str, local_jars())),
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
         "spark.driver.extraJavaOptions": " ".join(java_options),
         "spark.log.level": "OFF",
         "spark.ui.enabled": "false",
@@ -69,6 +74,7 @@ def local_settings(warehouse: Path) -> dict[str, str]:
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.kryo.referenceTracking": "false",
+        "spark.kryo.classesToRegister": "org.apache.spark.sql.catalyst.expressions.UnsafeRow",
         "spark.cleaner.periodicGC.interval": "5min",
         # The rest cuts the fixed cost of each query.
         "spark.python.sql.dataFrameDebugging.enabled": "false",

@@ -14,7 +14,7 @@ from idr_spark.store.snapshot import Snapshot, readable_version, take_snapshot
 from idr_spark.store.state import Published
 from idr_spark.store.store import Store
 from idr_spark.threads import in_parallel
-from idr_spark.transforms.stable_ids import previous_clusters
+from idr_spark.transforms.stable_ids import moves, with_past
 
 # Restored rows get new stamps, so that whoever follows them downstream sees the rollback.
 RESTAMPED = ("updated_ts", "last_seen_ts", "updated_run_id")
@@ -74,11 +74,11 @@ def _id_books(
     records: DataFrame, snapshot: Snapshot, stamp: Stamp, keep: Scratch, tracker: Tracker
 ) -> dict[t.Table, DataFrame]:
     """IDs issued since then retire like any others, so that every one stays known."""
-    previous = previous_clusters(snapshot.remembered(t.RECORDS))
-    members = keep(
-        records.select("entity_key", "resolved_id", "stable_id").join(previous, "entity_key", "left")
+    known, gone = with_past(
+        records.select("entity_key", "resolved_id", "stable_id"), snapshot.remembered(t.RECORDS)
     )
-    movement = identities.trace(members, previous, snapshot.remembered(t.RETIRED_IDS), keep)
+    members = keep(known)
+    movement = identities.trace(moves(members, gone), members, snapshot.remembered(t.RETIRED_IDS), keep)
     identities.count_movement(movement, tracker.result)
     tracker.result.new_entities = members.where(F.col("old_resolved_id").isNull()).count()
     live = keep(members.groupBy("resolved_id", "stable_id").agg(F.count("*").alias("records")))

@@ -7,7 +7,6 @@ from pyspark.sql import DataFrame
 from idr_spark.config.golden_fields import included_names
 from idr_spark.run import dry_run
 from idr_spark.run.context import Context
-from idr_spark.run.work import Work
 from idr_spark.sources.extract import Extract
 from idr_spark.store.change_set import changes_to
 from idr_spark.store.publish import publish
@@ -53,11 +52,13 @@ def nothing_changed(extract: Extract, context: Context) -> None:
         context.store.swap_state(context.state.revision, moved_on)
 
 
-def publish_rows(wanted: dict[Table, DataFrame], work: Work, target: Published, context: Context) -> None:
+def publish_rows(
+    wanted: dict[Table, DataFrame], replaced: dict[Table, DataFrame], target: Published, context: Context
+) -> None:
     snapshot, store = context.snapshot, context.store
     emptied = {table: store.frame(table) for table in OUTPUTS if table not in snapshot.empty}
     changes = {
-        table: changes_to(table, rows, work.replaced.get(table, rows), snapshot, context.stamp)
+        table: changes_to(table, rows, replaced.get(table, rows), snapshot, context.stamp)
         for table, rows in (emptied | wanted).items()
     }
     publish(store, context.state, target, changes, snapshot.empty, context.keep, context.result)

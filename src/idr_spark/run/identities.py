@@ -19,9 +19,8 @@ class Movement:
     anchored: DataFrame  # the retired IDs in scope, with their anchors' clusters
 
 
-def trace(members: DataFrame, previous: DataFrame, retired: DataFrame, keep: Keep) -> Movement:
-    """`members` carry the columns of `previous` already."""
-    moves, _ = counted(stable_ids.moves(members, previous), keep)
+def trace(moves: DataFrame, members: DataFrame, retired: DataFrame, keep: Keep) -> Movement:
+    moves, _ = counted(moves, keep)
     parts, part_count = counted(stable_ids.parts(moves), keep)
     if retired.isEmpty():
         anchored = retired.withColumn("resolved_id", F.lit("")).limit(0)

@@ -56,7 +56,8 @@ def gather_evidence(work: Work, context: Context) -> Evidence:
 def find_components(evidence: DataFrame, context: Context) -> DataFrame:
     settings = context.config.settings
     max_iters = context.options.max_iters or settings.max_lp_iterations
-    labels, rounds = label_nodes(evidence, settings.components_algorithm, max_iters, context.keep)
+    ends = context.keep(evidence.select("src", "dst"))
+    labels, rounds = label_nodes(ends, settings.components_algorithm, max_iters, context.keep)
     context.result.lp_iterations = max(context.result.lp_iterations, rounds)
     return labels
 

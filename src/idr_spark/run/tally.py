@@ -13,7 +13,7 @@ from idr_spark.transforms.identifiers import MODEL_RULE
 
 
 def tally(
-    members: DataFrame,
+    in_scope: Counter[str],
     profiles: DataFrame,
     evidence: Evidence,
     graph: Graph,
@@ -25,7 +25,6 @@ def tally(
     deleted = movement.moves.where(F.col("resolved_id").isNull())
     source = F.substring_index("entity_key", ":", 1)
     items = [
-        _items(members.where(F.col("old_resolved_id").isNull()), "new", F.col("table_id")),
         _items(movement.moves.where(F.col("resolved_id").isNotNull()), "known", source),
         _items(deleted, "deleted", source),
         _items(graph.accepted, "edges", F.col("rule_id")),
@@ -44,7 +43,8 @@ def tally(
         return Counter({row.name: row.n for row in rows if row.what == what})
 
     result, sizes = context.result, {int(size): n for size, n in counts("clusters").items()}
-    result.new_entities = counts("new").total()
+    new = in_scope - counts("known")
+    result.new_entities = new.total()
     result.edges_by_rule = dict.fromkeys(context.size_limits, 0) | counts("edges")
     result.edges_created = counts("edges").total()
     result.links_refused, result.groups_skipped = counts("refused").total(), counts("skipped").total()
@@ -58,7 +58,7 @@ def tally(
     if result.large_clusters:
         result.warnings.append(f"{result.large_clusters:,} cluster(s) have {threshold:,} records or more.")
     before = Counter({name: position.records for name, position in context.published.sources.items()})
-    return counts("new") + (counts("known") if result.mode == "FULL" else before - counts("deleted"))
+    return in_scope if result.mode == "FULL" else before + new - counts("deleted")
 
 
 def _items(

@@ -1,6 +1,9 @@
 """Which records a run resolves: all of them, or the scope of what changed."""
 
+import operator
+from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -11,19 +14,24 @@ from idr_spark.store import tables as t
 from idr_spark.transforms import scope as scoping
 from idr_spark.transforms.edges import MUST_LINK, identifier_type
 from idr_spark.transforms.erasure import erased_keys
-from idr_spark.transforms.frames import local_frame, lookup, sized, union
+from idr_spark.transforms.frames import among, counted, local_frame, lookup, sized, union
 from idr_spark.transforms.guards import NEVER_LINK
 from idr_spark.transforms.identifiers import VALUE
 from idr_spark.transforms.records import from_stored
-from idr_spark.transforms.stable_ids import as_shown
+from idr_spark.transforms.stable_ids import IDENTITY, as_old, as_shown, with_past
+
+Rows = dict[t.Table, DataFrame]
+LABELS = ("component_id", *IDENTITY)
 
 
 @dataclass(frozen=True)
 class Work:
-    nodes: DataFrame  # the records to resolve, each with a `node` number
-    previous: DataFrame  # the stored records that they replace
+    nodes: DataFrame  # the records to resolve, each with a `node` number and its past
+    counts: Counter[str]  # of those, by source
+    gone: DataFrame  # the past of the records that are deleted
+    has_past: bool
     retired: DataFrame  # the retired IDs that may be affected
-    replaced: dict[t.Table, DataFrame]  # of each output, the stored rows that this run derives again
+    replaced: Rows  # of each output, the stored rows that this run derives again
     oversized: DataFrame  # values already known to be oversized
     recounted: DataFrame  # those of them whose rows this run writes
 
@@ -31,9 +39,12 @@ class Work:
 def whole_workspace(extract: Extract, context: Context) -> Work:
     snapshot, none_oversized = context.snapshot, context.store.frame(t.OVERSIZED)
     assert extract.records is not None
+    previous = _previous_records(context)
+    records, gone = with_past(_admitted(extract.records, context), previous)
     return Work(
-        nodes=_numbered(_admitted(extract.records, context), context),
-        previous=_previous_records(context),
+        *_numbered(records, context),
+        gone=gone,
+        has_past=not previous.isEmpty(),
         retired=snapshot.remembered(t.RETIRED_IDS),
         replaced={table: snapshot.held(table) for table in t.OUTPUTS},
         oversized=none_oversized.select(*VALUE),
@@ -86,30 +97,47 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
     scope = scoping.find_scope(
         delta, held(t.RECORDS), held(t.OVERSIZED), context.size_limits, _override_seeds(delta, context), keep
     )
-    unchanged = from_stored(scope.stored, context.config).join(delta.keys, "entity_key", "left_anti")
-    keys = sized(scope.stored.select("entity_key"), scope.count)
-    cluster_ids = sized(
-        scope.stored.where(F.col("entity_key") == F.col("resolved_id")).select("resolved_id"), scope.count
+    unchanged = from_stored(scope.stored, context.config, *as_old(*LABELS)).join(
+        delta.keys, "entity_key", "left_anti"
     )
+    changed, gone = with_past(delta.after, keep(among(scope.stored, delta.keys, "entity_key")))
+    keys = sized(scope.stored.select("entity_key"), scope.count)
+    cluster_ids = lookup(scope.stored.select("resolved_id").distinct(), keep)
     anchors = sized(union([scope.stored.select("entity_key"), delta.keys]), scope.count + delta.count)
-    retired = keep(held(t.RETIRED_IDS).join(anchors.toDF("anchor_key"), "anchor_key", "left_semi"))
+    retired = keep(among(held(t.RETIRED_IDS), anchors, "anchor_key"))
     replaced = {
         t.RECORDS: scope.stored,
         t.RETIRED_IDS: retired,
-        t.MEMBERSHIP: as_shown(scope.stored, context.config),
-        t.OVERSIZED: held(t.OVERSIZED).join(scope.touched, VALUE, "left_semi"),
+        t.OVERSIZED: among(held(t.OVERSIZED), scope.touched, *VALUE),
+        **{
+            table: among(held(table), keys, "right_entity_key")
+            for table in (t.EDGES, t.REFUSALS, t.WEAK_PAIRS)
+        },
+        **{table: among(held(table), cluster_ids, "resolved_id") for table in (t.CLUSTERS, t.GOLDEN)},
     }
-    for table in (t.EDGES, t.REFUSALS, t.WEAK_PAIRS):
-        replaced[table] = held(table).join(keys.toDF("right_entity_key"), "right_entity_key", "left_semi")
-    for table in (t.CLUSTERS, t.GOLDEN):
-        replaced[table] = held(table).join(cluster_ids, "resolved_id", "left_semi")
-    nodes = _numbered(union([unchanged, delta.after]), context)
-    return Work(nodes, scope.stored, retired, replaced, scope.oversized, scope.recounted)
+    nodes, counts = _numbered(union([unchanged, changed]), context)
+    return Work(nodes, counts, gone, True, retired, replaced, scope.oversized, scope.recounted)
 
 
-def _numbered(records: DataFrame, context: Context) -> DataFrame:
+def without_settled(wanted: Rows, work: Work, context: Context) -> tuple[Rows, Rows]:
+    """The wanted and the stored rows to compare. Most records in a scope end as they began, and need no look."""
+    if context.result.mode == "FULL":
+        return wanted, work.replaced
+    # Only a record that did not change has an `old_component_id`.
+    is_settled = reduce(operator.and_, (F.col(name).eqNullSafe(F.col(f"old_{name}")) for name in LABELS))
+    records, count = counted(wanted[t.RECORDS].where(~is_settled), context.keep)
+    keys = union(rows.select("entity_key") for rows in (records, work.gone))
+    stored = context.keep(
+        among(work.replaced[t.RECORDS], sized(keys, count + context.result.deleted_entities), "entity_key")
+    )
+    new, old = ({t.RECORDS: rows, t.MEMBERSHIP: as_shown(rows, context.config)} for rows in (records, stored))
+    return wanted | new, work.replaced | old
+
+
+def _numbered(records: DataFrame, context: Context) -> tuple[DataFrame, Counter[str]]:
     """Positions, not hashes, so two records can never share a number. Keeping them fixes the numbers."""
-    return context.keep(records.withColumn("node", F.monotonically_increasing_id()))
+    nodes = context.keep(records.withColumn("node", F.monotonically_increasing_id()))
+    return nodes, Counter({source: n for source, n in nodes.groupBy("table_id").count().collect()})
 
 
 def _erased_keys(records: DataFrame, context: Context) -> DataFrame:

@@ -14,7 +14,7 @@ from idr_spark.sources.reader import OpenSource, open_source
 from idr_spark.sources.survey import Survey, survey
 from idr_spark.store.state import Position
 from idr_spark.threads import in_parallel
-from idr_spark.transforms.frames import Keep, counted, sized, union
+from idr_spark.transforms.frames import Keep, among, counted, sized, union
 from idr_spark.transforms.records import one_per_key, source_records
 
 
@@ -68,12 +68,10 @@ def extract_changes(
             keys = changes.by_reconciliation(rows, stored.where(F.col("table_id") == table_id))
         else:
             keys = changes.by_watermark(opened, last[table_id]) if found.keys is None else found.keys
-        keys, count = counted(keys.select(F.col("entity_key").alias("candidate")), keep)
+        keys, count = counted(keys, keep)
         if not count:
             return found, None, None
-        # Null-safe, so that rows without a key are still counted.
-        is_candidate = F.col("entity_key").eqNullSafe(F.col("candidate"))
-        return found, sized(keys, count), keep(rows.join(sized(keys, count), is_candidate, "left_semi"))
+        return found, sized(keys, count), keep(among(rows, sized(keys, count), "entity_key"))
 
     results = in_parallel(changed_rows, sources)
     extract = Extract(in_parallel(lambda table_id: _position(sources[table_id], last[table_id]), sources))
@@ -84,7 +82,7 @@ def extract_changes(
     rows = {table_id: frame for table_id, (_, _, frame) in results.items() if frame is not None}
     if not rows:
         return extract
-    extract.keys = union(keys for _, keys, _ in results.values() if keys is not None).toDF("entity_key")
+    extract.keys = union(keys for _, keys, _ in results.values() if keys is not None)
     return _with_records(extract, sources, rows, config, keep, now)
 
 
@@ -125,7 +123,7 @@ def _with_records(
     records = in_parallel(
         lambda t: source_records(rows[t], sources[t].source, config, surveys[t].needs_nfc), rows
     )
-    extract.records = one_per_key(union(records.values()), config, keep)
+    extract.records = one_per_key(union(records.values()), extract.rows_read, config, keep)
     return extract
 
 

@@ -12,7 +12,7 @@ from idr_spark.config.golden_fields import RECORD_TIME
 from idr_spark.config.parse import nearest
 from idr_spark.config.schema import Source
 from idr_spark.spark_errors import first_sentences
-from idr_spark.transforms.canonical import trimmed
+from idr_spark.transforms.canonical import is_filled
 from idr_spark.transforms.frames import local_frame, named, row_hash
 from idr_spark.transforms.identifiers import raw_column
 from idr_spark.transforms.records import attribute_column, newest_first
@@ -79,11 +79,11 @@ def _evaluated(rows: DataFrame, sql: dict[str, str | None], filter_sql: str | No
 
 
 def _key_columns(source: Source) -> dict[str, Column]:
-    key = F.when(trimmed(F.col("record_id")) != "", F.col("record_id"))
+    key = F.when(is_filled(F.col("record_id")), F.col("record_id"))
     namespace = F.lit(source.table_id)
     prefix = [F.lit(f"{source.table_id}:")]
     if source.namespace_expr:
-        namespace = F.when(trimmed(F.col("namespace")) != "", F.col("namespace")).otherwise(namespace)
+        namespace = F.when(is_filled(F.col("namespace")), F.col("namespace")).otherwise(namespace)
         # Escaped, so that namespace `a:b` with key `c` is not namespace `a` with key `b:c`.
         prefix += [F.regexp_replace(F.regexp_replace(namespace, "%", "%25"), ":", "%3A"), F.lit(":")]
     return {"entity_key": F.concat(*prefix, key), "namespace": namespace}

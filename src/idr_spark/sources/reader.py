@@ -9,10 +9,10 @@ from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql.utils import is_remote
 
 from idr_spark.config.schema import Source
-from idr_spark.config.secrets import resolved_options
+from idr_spark.config.secrets import resolved_options, without_secrets
 from idr_spark.errors import ConfigError
 from idr_spark.sources.text_files import read_csv, read_json
-from idr_spark.spark_errors import describe
+from idr_spark.spark_errors import describe, first_sentences
 from idr_spark.sql_text import name_parts, quoted
 from idr_spark.store.history import Commit, commits_since
 
@@ -65,7 +65,17 @@ def open_source(spark: SparkSession, source: Source, catalog: str | None = None)
         ):
             hint = "" if source.format or format_of(source.path) != "delta" else ", or it needs a `format`"
             raise ConfigError([f"{place}: there is nothing to read at {source.path}{hint}"]) from None
-        raise ConfigError([f"{place}: {describe(error)}"]) from None
+        is_connector = not (source.path or source.table_fqn)
+        said = without_secrets(_connectors_words(error), source) if is_connector else describe(error)
+        raise ConfigError([f"{place}: {said}"]) from None
+
+
+def _connectors_words(error: Exception) -> str:
+    """No row has been read yet, so they quote none."""
+    if re.search("ClassNotFound|No suitable driver|DATA_SOURCE_NOT_FOUND", str(error)):
+        return "its driver or connector is not on Spark's class path; on a laptop, name the jar in IDR_JARS"
+    causes = re.findall(r"^(?::|Caused by:) [\w.$]+: (.+)", str(error), re.MULTILINE)
+    return " ".join(dict.fromkeys(causes[:2])) or first_sentences(error)
 
 
 def _reader(spark: SparkSession, source: Source) -> DataFrameReader:

@@ -3,6 +3,7 @@
 Every write can be repeated, so a publish that was cut short is finished by whoever comes next.
 """
 
+import time
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -28,6 +29,9 @@ from idr_spark.store.tables import (
 )
 from idr_spark.store.views import GOLDEN_VIEW, create_view, golden_view
 from idr_spark.threads import in_parallel, together
+
+# Too short for another process to take over, finish and publish again. Until then, both write the same rows.
+OWNED_FOR_SECONDS = 3
 
 LOST = "Another run published first, so this one changed nothing. Run again to pick up anything newer."
 TAKEN_OVER = "Another command took over while this run was publishing, and finishes the work."
@@ -112,9 +116,14 @@ def _finish(
     pending = claimed.pending
     assert pending
 
+    confirmed_at = time.time()
+
     def still_owned() -> None:
-        if (current := store.state().pending) is None or current.owner != pending.owner:
-            raise OverlapError(TAKEN_OVER)
+        nonlocal confirmed_at
+        if (asked_at := time.time()) - confirmed_at > OWNED_FOR_SECONDS:
+            if (current := store.state().pending) is None or current.owner != pending.owner:
+                raise OverlapError(TAKEN_OVER)
+            confirmed_at = asked_at
 
     owned = store.checking(still_owned)
     in_parallel(lambda table: write_changes(owned, table, rows(table), pending, claimed.salt), unwritten)

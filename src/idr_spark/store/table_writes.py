@@ -9,7 +9,7 @@ from idr_spark.store import tables as t
 from idr_spark.store.state import Pending, TableVersion
 from idr_spark.store.store import Store, source_column, target_column
 from idr_spark.transforms.diff import REINSERT
-from idr_spark.transforms.frames import sized
+from idr_spark.transforms.frames import same_values, sized
 
 # Below this many records, rewriting a file costs less than a deletion vector does.
 LARGE_WORKSPACE = 200_000
@@ -65,10 +65,8 @@ def _last_commit_mark(pending: Pending) -> str:
 
 def _same_key(table: t.Table, mark: str) -> Column:
     """A MERGE takes no user metadata without a session setting, but Delta logs its condition."""
-    on = ~source_column("change").isin(REINSERT, mark)
-    for name in table.key:
-        on &= target_column(table, name).eqNullSafe(source_column(name))
-    return on
+    stored, given = [target_column(table, n) for n in table.key], [source_column(n) for n in table.key]
+    return ~source_column("change").isin(REINSERT, mark) & same_values(stored, given)
 
 
 def _when_matched(table: t.Table, merge: Any) -> Any:

@@ -18,7 +18,8 @@ NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 DELETION_VECTORS = "delta.enableDeletionVectors"
 SMALL = NO_STATISTICS | {DELETION_VECTORS: "false"}
 PUBLISHED = SMALL | {LOG_RETENTION: READABLE_FOR, RETENTION: READABLE_FOR}
-CLUSTERED = PUBLISHED | {"delta.dataSkippingStatsColumns": "stable_id"}
+# Most of their values occur once, and looking each up in a dictionary would take a sixth of the write.
+CLUSTERED = PUBLISHED | {"delta.dataSkippingStatsColumns": "stable_id", "parquet.enable.dictionary": "false"}
 
 TYPE_LETTERS = {"": "STRING", "i": "INT", "l": "BIGINT", "d": "DOUBLE", "b": "BOOLEAN", "t": "TIMESTAMP"}
 

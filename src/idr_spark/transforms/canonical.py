@@ -43,7 +43,14 @@ PHONE_EXTENSION = r"(?i)\s*(?:x|ext\.?|extension|#)\s*\d+$"
 
 
 def trimmed(value: Column) -> Column:
-    return F.btrim(value, F.lit(WHITESPACE))
+    """Trimming several characters is slow, so text with visible ASCII at both ends skips it."""
+    last_byte = F.substring(value.cast("binary"), -1, 1)
+    is_trim = value.between("!", "~") & last_byte.between(F.lit(b"!"), F.lit(b"~"))
+    return F.when(is_trim, value).otherwise(F.btrim(value, F.lit(WHITESPACE)))
+
+
+def is_filled(value: Column) -> Column:
+    return value.between("!", "~") | (F.btrim(value, F.lit(WHITESPACE)) != "")
 
 
 def canonical(text: Column, canonicalizer: str, region: str | None) -> Column:
@@ -63,7 +70,12 @@ def canonical(text: Column, canonicalizer: str, region: str | None) -> Column:
 
 
 def is_placeholder(value: Column) -> Column:
-    return F.lower(value).isin(*PLACEHOLDER_WORDS) | value.rlike(PLACEHOLDER_NUMBER)
+    """A value's length or first character rules out most, before the slower tests."""
+    may_be_word = F.octet_length(value) <= max(map(len, PLACEHOLDER_WORDS))
+    may_be_number = (value < "2") | value.between("9", "@") | value.startswith("_")
+    return (may_be_word & F.lower(value).isin(*PLACEHOLDER_WORDS)) | (
+        may_be_number & value.rlike(PLACEHOLDER_NUMBER)
+    )
 
 
 def is_digest(text: Column) -> Column:

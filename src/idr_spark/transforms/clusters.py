@@ -5,40 +5,33 @@ from pyspark.sql import functions as F
 
 from idr_spark.config.schema import Config
 from idr_spark.transforms.edges import MUST_LINK
-from idr_spark.transforms.frames import mapped, union
+from idr_spark.transforms.frames import mapped
 from idr_spark.transforms.identifiers import MODEL_RULE
 
 
 def members(
     nodes: DataFrame, clusters: DataFrame, components: DataFrame | None, accepted: DataFrame, config: Config
 ) -> DataFrame:
-    """Adds `resolved_id`, `component_id`, and `type_bits`: the kinds of evidence that start at the record.
+    """Adds `resolved_id`, `component_id`, a number for the `cluster`, which sorts faster, and `type_bits`: the
+    kinds of evidence that start at the record.
 
     `components` is None where each cluster is a component of its own.
     """
     types = config.identifier_types
     bits = {rule.rule_id: 1 << types.index(rule.identifier_type) for rule in config.active_rules}
     bits |= {MUST_LINK: 1 << len(types), MODEL_RULE: 2 << len(types)}
-    facts = [
-        clusters.toDF("node", "cluster"),
-        accepted.select(
-            F.col("src").alias("node"), mapped(F.col("rule_id"), bits).cast("long").alias("type_bits")
-        ),
-        *([] if components is None else [components.toDF("node", "component")]),
-    ]
-    labels = ["cluster"] if components is None else ["component", "cluster"]
-    by_node = (
-        union(facts)
-        .groupBy("node")
-        .agg(F.bit_or("type_bits").alias("type_bits"), *(F.max(n).alias(n) for n in labels))
+    kinds = accepted.groupBy(F.col("src").alias("node")).agg(
+        F.bit_or(mapped(F.col("rule_id"), bits).cast("long")).alias("type_bits")
     )
-    labelled = nodes.join(by_node.hint("shuffle_hash"), "node", "left")
-    labelled = labelled.withColumns({name: F.coalesce(name, "node") for name in labels})
+    labels = {"cluster": clusters} if components is None else {"component": components, "cluster": clusters}
+    for facts in (kinds, *(frame.toDF("node", name) for name, frame in labels.items())):
+        nodes = nodes.join(facts.hint("shuffle_hash"), "node", "left")
+    labelled = nodes.withColumns({name: F.coalesce(name, "node") for name in labels})
     ids = {
-        "component_id": F.min("entity_key").over(Window.partitionBy(labels[0])),
+        "component_id": F.min("entity_key").over(Window.partitionBy(next(iter(labels)))),
         "resolved_id": F.min("entity_key").over(Window.partitionBy(*labels)),
     }
-    return labelled.withColumns(ids).drop("node", *labels)
+    return labelled.withColumns(ids).drop("node", "component")
 
 
 def cluster_aggregates() -> list[Column]:

@@ -12,6 +12,7 @@ from idr_spark.transforms.frames import Keep, counted
 
 TASK_EDGES = 12_000_000  # what one task solves within 1 GB
 SLICE = 1 << 20
+LOW_BITS = (1 << 33) - 1
 LABELS = "id long, component long"
 
 
@@ -91,20 +92,45 @@ def label_edges(ends: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 
     pairs = np.concatenate(ends, axis=1)
     ends.clear()
-    nodes = np.sort(pairs, axis=None)
-    nodes = nodes[np.concatenate([[True], nodes[1:] != nodes[:-1]])]
-    positions = _positions(nodes, pairs.ravel()).reshape(2, -1)
+    nodes, positions = _numbered_by_offset(pairs) or _numbered_by_search(pairs)
     del pairs
-    graph = coo_array((np.ones(positions.shape[1], bool), tuple(positions)), (len(nodes),) * 2).tocsr()
+    # With weights of any other type, SciPy would copy the graph.
+    graph = coo_array((np.ones(positions.shape[1], np.float64), tuple(positions)), (len(nodes),) * 2).tocsr()
     del positions
     return nodes, connected_components(graph, directed=False)[1]
 
 
-def _positions(nodes: np.ndarray, ids: np.ndarray) -> np.ndarray:
+def _numbered_by_offset(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The nodes and each end's position among them, without a sort, for ids that are counted up from zero.
+
+    A run's are so within each partition, whose number lies above their low 33 bits.
+    """
+    if pairs.min() < 0 or (last := pairs.max() >> 33) > SLICE:
+        return None
+    ids, sizes = pairs.ravel(), np.zeros(last + 1, np.int64)
+    parts = [slice(start, start + SLICE) for start in range(0, len(ids), SLICE)]
+    for part in parts:
+        np.maximum.at(sizes, ids[part] >> 33, (ids[part] & LOW_BITS) + 1)
+    if sizes.sum() > 2 * len(ids):
+        return None
+    offsets = np.cumsum(sizes) - sizes
+    places, is_used = np.empty(len(ids), np.int32), np.zeros(sizes.sum(), bool)
+    for part in parts:
+        places[part] = offsets[ids[part] >> 33] + (ids[part] & LOW_BITS)
+    is_used[places] = True
+    positions = (np.cumsum(is_used, dtype=np.int32) - 1)[places]
+    nodes = np.empty(np.count_nonzero(is_used), np.int64)
+    nodes[positions] = ids
+    return nodes, positions.reshape(2, -1)
+
+
+def _numbered_by_search(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Searching in sorted slices stays in the cache, and needs little memory on the side."""
+    ids, nodes = pairs.ravel(), np.sort(pairs, axis=None)
+    nodes = nodes[np.concatenate([[True], nodes[1:] != nodes[:-1]])]
     positions = np.empty(len(ids), np.int32)
     for start in range(0, len(ids), 2 * SLICE):
         part = ids[start : start + 2 * SLICE]
         order = np.argsort(part)
         positions[start + order] = np.searchsorted(nodes, part[order])
-    return positions
+    return nodes, positions.reshape(2, -1)

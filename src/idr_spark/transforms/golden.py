@@ -17,7 +17,7 @@ FAR = 1 << 62
 
 
 def golden_values(members: DataFrame, config: Config, *also: Column) -> DataFrame:
-    """One row for each `resolved_id`, with a column for each pick. `also` are aggregates to take along."""
+    """One row for each `cluster`, with a column for each pick. `also` are aggregates to take along."""
     picks = _picks(config)
     for index, pick in enumerate(picks):
         members = members.withColumn(f"pick_{index}", _candidate(pick, config))
@@ -25,7 +25,7 @@ def golden_values(members: DataFrame, config: Config, *also: Column) -> DataFram
         (F.sort_array(F.collect_list(name)) if pick.strategy == "COLLECT" else F.min(name)).alias(name)
         for pick, name in ((pick, f"pick_{index}") for index, pick in enumerate(picks))
     ]
-    return members.groupBy("resolved_id").agg(*also, *aggregates)
+    return members.groupBy("cluster").agg(F.first("resolved_id").alias("resolved_id"), *also, *aggregates)
 
 
 def with_golden_columns(picked: DataFrame, config: Config) -> DataFrame:
@@ -53,7 +53,7 @@ def _candidate(pick: Pick, config: Config) -> Column:
     values = [attribute(config, name) for name in pick.attributes]
     has_value = reduce(operator.or_, (value.isNotNull() for value in values))
     rank, age = _source_rank(pick, config), _age(pick, config)
-    same_values = Window.partitionBy("resolved_id", *values)
+    same_values = Window.partitionBy("cluster", *values)
     order = [rank, age] if pick.strategy == "SOURCE_PRIORITY" else [age, rank]
     if pick.strategy == "MOST_FREQUENT":
         order.insert(0, -F.count("*").over(same_values))

@@ -16,6 +16,7 @@ from idr_spark.transforms.frames import Keep, counted, sized
 from idr_spark.transforms.identifiers import with_identifiers
 
 MAX_IDENTIFIERS_PER_RECORD = 100_000
+HASHES_PER_LIST = 500_000
 
 # While a run works on them, attributes are a struct in the order of `config.attribute_names`.
 CONTENT = [
@@ -42,27 +43,30 @@ def attributes_as_map(config: Config) -> Column:
     return F.create_map(*pairs).cast("map<string,string>")
 
 
-def from_stored(stored: DataFrame, config: Config) -> DataFrame:
+def from_stored(stored: DataFrame, config: Config, *also: Column) -> DataFrame:
     values = [F.try_element_at("attributes", F.lit(name)) for name in config.attribute_names]
-    return stored.withColumn("attributes", attribute_struct(values)).select(*CONTENT, "blocking_keys")
+    return stored.withColumn("attributes", attribute_struct(values)).select(*CONTENT, "blocking_keys", *also)
 
 
 def source_records(rows: DataFrame, source: Source, config: Config, needs_nfc: bool = False) -> DataFrame:
     """One record for each row that has a key."""
     keyed = rows.where(F.col("entity_key").isNotNull())
     identified = with_identifiers(_composed(keyed) if needs_nfc else keyed, source, config)
+    given = {name: attribute_column(source, name) for name in source.attributes}
+    identified = identified.select("*", *(trimmed(F.col(c)).alias(f"trimmed_{c}") for c in given.values()))
     values = [
-        present(F.col(attribute_column(source, name)), name) if name in source.attributes else F.lit(None)
+        F.when(says_something(F.col(f"trimmed_{given[name]}"), name), F.col(given[name]))
+        if name in given
+        else F.lit(None)
         for name in config.attribute_names
     ]
     constants = {"table_id": F.lit(source.table_id), "entity_type": F.lit(source.entity_type)}
     return identified.withColumns(constants | {"attributes": attribute_struct(values)}).select(*CONTENT)
 
 
-def present(value: Column, name: str) -> Column:
-    """Null where an attribute says nothing. Null and Test are surnames, so only contacts get the wide test."""
-    text = trimmed(value)
-    return F.when(~(is_placeholder(text) if name in CONTACT_ATTRIBUTES else text.isin(*NO_VALUE)), value)
+def says_something(text: Column, name: str) -> Column:
+    """Of an attribute's trimmed text. Null and Test are surnames, so only contacts get the wide test."""
+    return ~(is_placeholder(text) if name in CONTACT_ATTRIBUTES else text.isin(*NO_VALUE))
 
 
 def identifier_text(rows: DataFrame) -> Column:
@@ -103,10 +107,15 @@ def combined_hash() -> Column:
     return F.shiftleft(high, 32).bitwiseXOR(low)
 
 
-def one_per_key(records: DataFrame, config: Config, keep: Keep) -> DataFrame:
+def one_per_key(records: DataFrame, rows: int, config: Config, keep: Keep) -> DataFrame:
     """Most keys have one row, so only the others are shuffled."""
     key_hash = F.xxhash64("entity_key")
-    counts = records.groupBy(key_hash.alias("repeated")).count()
+    # Lists of hashes show that nothing repeats three times faster than a count of each does.
+    lists = records.groupBy(F.pmod(key_hash, F.lit(1 + rows // HASHES_PER_LIST))).agg(
+        F.collect_list(key_hash).alias("hashes")
+    )
+    with_repeats = lists.where(F.size(F.array_distinct("hashes")) < F.size("hashes"))
+    counts = with_repeats.select(F.explode("hashes").alias("repeated")).groupBy("repeated").count()
     repeated, count = counted(counts.where(F.col("count") > 1).select("repeated"), keep)
     if not count:
         return records

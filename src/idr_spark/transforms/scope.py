@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from idr_spark.transforms.edges import oversized_values, rule_limit, stars
-from idr_spark.transforms.frames import Keep, counted, local_frame, lookup, sized, union
+from idr_spark.transforms.frames import Keep, among, counted, local_frame, lookup, sized, union
 from idr_spark.transforms.identifiers import MODEL_RULE, VALUE, held_blocks, held_values
 
 
@@ -17,7 +17,7 @@ class Delta:
 
     keys: DataFrame
     count: int
-    before: DataFrame  # as stored
+    before: DataFrame  # as stored, in the columns that decide the scope
     after: DataFrame
 
 
@@ -32,7 +32,8 @@ class Scope:
 
 def real_changes(candidates: DataFrame, rebuilt: DataFrame, stored: DataFrame, keep: Keep) -> Delta:
     """Drops the candidates whose hash is the stored one."""
-    before = keep(stored.join(candidates, "entity_key", "left_semi"))
+    linking = ("entity_key", "content_hash", "component_id", "entity_type", "identifiers", "blocking_keys")
+    before = keep(among(stored.select(*linking), candidates, "entity_key"))
     after = keep(rebuilt)
     versions = union(side.select("entity_key", "content_hash") for side in (before, after))
     unmatched = versions.groupBy("entity_key", "content_hash").count().where(F.col("count") == 1)
@@ -64,22 +65,21 @@ def find_scope(
         holdings.where((F.col("count") == 1) | (F.col("rule_id") == MODEL_RULE)).select(*VALUE).distinct(),
         keep,
     )
-    unchanged = (
-        held(stored, "component_id")
-        .join(touched, VALUE, "left_semi")
-        .join(delta.keys, "entity_key", "left_anti")
+    unchanged = among(held(stored, "component_id"), touched, *VALUE).join(
+        delta.keys, "entity_key", "left_anti"
     )
     holders = keep(union([unchanged, held(delta.after).join(touched, VALUE, "left_semi")]))
-    recounted, count = counted(
-        oversized_values(stars(holders.withColumn("node", F.lit(0)), rule_limit(limits))), keep
-    )
-    still_oversized = oversized.join(sized(recounted, count), VALUE, "left_semi")
+    sizes = holders.groupBy(*VALUE).count()
+    crowded = lookup(sizes.where(F.col("count") > rule_limit(limits)).select(*VALUE), keep)
+    crowds = among(holders, crowded, *VALUE).withColumn("node", F.lit(0))
+    recounted = keep(oversized_values(stars(crowds, rule_limit(limits))))
+    still_oversized = among(oversized.select(*VALUE), crowded, *VALUE)
     seeds = [holders.join(still_oversized, VALUE, "left_anti"), delta.before]
     if seed_keys is not None:
-        seeds.append(stored.join(seed_keys, "entity_key", "left_semi"))
+        seeds.append(among(stored, seed_keys, "entity_key"))
     components = lookup(union(seed.select("component_id") for seed in seeds).distinct(), keep)
-    in_scope, scope_count = counted(stored.join(components, "component_id", "left_semi"), keep)
-    all_oversized = union([oversized.join(touched, VALUE, "left_anti"), recounted]).select(*VALUE)
+    in_scope, scope_count = counted(among(stored, components, "component_id"), keep)
+    all_oversized = union([oversized.join(touched, VALUE, "left_anti"), crowded]).select(*VALUE)
     return Scope(in_scope, scope_count, touched, recounted, lookup(all_oversized, keep))
 
 

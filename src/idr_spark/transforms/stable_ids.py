@@ -11,18 +11,24 @@ from idr_spark.config.schema import Config
 from idr_spark.transforms.frames import union
 
 FORMER_KEYS = 50  # how many of a retired ID's records can stand in for a deleted anchor
+IDENTITY = ["resolved_id", "stable_id", "id_issued_in", "id_held_since"]
 RETIRED = ["stable_id", "id_issued_in", "retired_in", "anchor_key", "former_keys"]
 
 
-def previous_clusters(records: DataFrame) -> DataFrame:
-    olds = ("resolved_id", "stable_id", "id_issued_in", "id_held_since")
-    return records.select("entity_key", *(F.col(name).alias(f"old_{name}") for name in olds))
+def as_old(*names: str) -> list[Column]:
+    return [F.col(name).alias(f"old_{name}") for name in names]
 
 
-def moves(members: DataFrame, previous: DataFrame) -> DataFrame:
-    """`members` carry their previous cluster's columns already."""
-    stayed = members.where(F.col("old_resolved_id").isNotNull()).select(*previous.columns, "resolved_id")
-    return union([stayed, previous.join(members.select("entity_key"), "entity_key", "left_anti")])
+def with_past(records: DataFrame, stored: DataFrame) -> tuple[DataFrame, DataFrame]:
+    """The records with the cluster that each was stored in, and the same of those that are gone."""
+    past = stored.select("entity_key", *as_old(*IDENTITY))
+    gone = past.join(records.select("entity_key"), "entity_key", "left_anti")
+    return records.join(past.hint("shuffle_hash"), "entity_key", "left"), gone
+
+
+def moves(members: DataFrame, gone: DataFrame) -> DataFrame:
+    stayed = members.where(F.col("old_resolved_id").isNotNull()).select(*gone.columns, "resolved_id")
+    return union([stayed, gone])
 
 
 def parts(moves: DataFrame) -> DataFrame:

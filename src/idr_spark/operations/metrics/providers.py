@@ -1,11 +1,10 @@
 """Makes the sender for a provider's name. The official clients are extras, loaded only when chosen."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from idr_spark.config.secrets import REFERENCE
+from idr_spark.config.secrets import REFERENCE, look_up
 from idr_spark.operations.metrics.metric import ExportError, Sender
 from idr_spark.operations.metrics.plain import Webhook, print_metrics
 
@@ -49,19 +48,4 @@ def _needing_extra(extra: str) -> Iterator[None]:
 def _resolved(text: str | None) -> str | None:
     """The braces of a source's references are optional here: in a job's parameters they are Databricks'."""
     reference = REFERENCE.fullmatch("{{" + (text or "").strip("{}") + "}}")
-    if reference is None:
-        return text
-    if reference["scope"]:
-        return _secret(reference["scope"], reference["key"])
-    if reference["variable"] not in os.environ:
-        raise ExportError(f"The environment variable {reference['variable']} is not set.")
-    return os.environ[reference["variable"]].strip()
-
-
-def _secret(scope: str, key: str) -> str:
-    from databricks.sdk import WorkspaceClient
-
-    try:
-        return str(WorkspaceClient().dbutils.secrets.get(scope, key)).strip()
-    except Exception as error:  # on a cluster, dbutils raises whatever its JVM or gRPC layer does
-        raise ExportError(f"Cannot read the secret {scope}/{key} ({type(error).__name__}).") from None
+    return text if reference is None else look_up(reference).strip()
