@@ -39,7 +39,7 @@ variables:
     default: UTC
   maintenance_cron:
     description: When logs expire and tables are compacted, in Quartz syntax.
-    default: 0 30 3 ? * SUN
+    default: 0 30 3 * * ?
   metrics_schedule:
     description: UNPAUSED exports metrics every half hour.
     default: PAUSED

@@ -76,9 +76,9 @@ def set_change_feed(spark, folder: Path, enabled: bool) -> None:
         spark.sql(f"ALTER TABLE delta.`{folder / source}` SET TBLPROPERTIES ({properties})")
 
 
-def change(spark, folder: Path, one_in: int, round_number: int) -> None:
+def change(spark, folder: Path, one_in: int, round_number: int, sources=SOURCES) -> None:
     """Changes one row in `one_in`: of those, half are inserts, 40% edits and 10% deletes."""
-    for source in SOURCES:
+    for source in sources:
         table = f"delta.`{folder / source}`"
         spark.sql(f"""
             MERGE INTO {table} t USING (

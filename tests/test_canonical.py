@@ -5,7 +5,7 @@ import phonenumbers
 import pytest
 from pyspark.sql import functions as F
 
-from idr_spark.transforms.canonical import canonical, is_placeholder, trimmed
+from idr_spark.transforms.canonical import canonical, is_placeholder, trimmed, without_point_zero
 from idr_spark.transforms.times import from_text
 
 
@@ -85,11 +85,29 @@ def test_placeholders(spark):
         "---",
         "(999) 999-9999",
         "123-45-6789",
+        "4.15555E+09",
+        "noreply@noreply.com",
+        "__",
+        "?",
     ]
     real = ["007", "1000000", "+14150000000", "nancy@x.com", "10", hashlib.sha256(b"x").hexdigest()]
     assert applied(spark, is_placeholder, junk + real) == dict.fromkeys(junk, True) | dict.fromkeys(
         real, False
     )
+
+
+def test_trimming_and_whole_numbers_saved_with_a_point(spark):
+    texts = {
+        "a": "a",
+        " a": "a",
+        "a\u00a0": "a",
+        "é\t": "é",
+        "\ufeff~": "~",
+        " ": "",
+        "415.0 ": "415",
+        "v1.0": "v1.0",
+    }
+    assert applied(spark, lambda text: without_point_zero(trimmed(text)), list(texts)) == texts
 
 
 def test_times_in_any_spelling_that_has_one_meaning(spark, either_ansi):

@@ -5,8 +5,10 @@ import json
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
+from pyarrow import parquet
 
 from idr_spark.cli.main import main
 
@@ -56,6 +58,16 @@ def test_saved_text_is_never_a_formula(idr, tmp_path):
     idr("sql", f"SELECT explode(array({str(values)[1:-1]})) AS v", "-o", tmp_path / "out.csv")
     with (tmp_path / "out.csv").open() as file:
         assert [row["v"] for row in csv.DictReader(file)] == ["'=1+1", "'@a", *values[2:]]
+
+
+@pytest.mark.parametrize("rows", [0, 25_000])
+def test_a_saved_result_keeps_its_order_and_types(idr, tmp_path, rows):
+    query = f"SELECT id, map('k', id) m, timestamp '2024-03-05' at FROM range({rows}) ORDER BY id DESC"
+    assert idr("sql", query, "-o", tmp_path / "out.parquet")[0] == 0
+    saved = parquet.read_table(tmp_path / "out.parquet")
+    assert saved.column_names == ["id", "m", "at"]
+    at = datetime(2024, 3, 5, tzinfo=UTC)
+    assert saved.to_pylist() == [{"id": n, "m": [("k", n)], "at": at} for n in reversed(range(rows))]
 
 
 def test_missing_java_is_one_sentence(tmp_path):

@@ -1,6 +1,7 @@
-"""Real processes: kill -9 in the middle of a publish, and two runs at once."""
+"""Real processes: kill -9 in the middle of a publish, two runs at once, Ctrl-C and other mishaps."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -25,8 +26,12 @@ CONFIG = {
 }
 
 
+# Root may read and write anything, unless it gives that right up.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+
+
 def start(folder, *arguments):
-    command = [sys.executable, "-m", "idr_spark", *arguments]
+    command = [*AS_A_USER, sys.executable, "-m", "idr_spark", *arguments]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return subprocess.Popen(command, cwd=folder, text=True, start_new_session=True, **pipes)
 
@@ -69,3 +74,34 @@ def test_a_killed_run_is_finished_and_of_two_at_once_one_publishes(tmp_path):
         == expected
     )
     assert commits(tmp_path, "records") == 4  # its creation and three publishes
+
+
+def test_each_mishap_is_one_message_and_nothing_is_lost(tmp_path):
+    def fails_with(cause, process):
+        said = [
+            line for line in process.communicate()[0].splitlines() if not re.match(r"  \w.* \d+\.\d s", line)
+        ]
+        assert process.returncode and len(said) <= 2 and cause in said[-1], said
+
+    (tmp_path / "idr.yml").write_text(yaml.safe_dump(CONFIG))
+    write_people(tmp_path, 2)
+    assert "SUCCESS" in start(tmp_path, "run", "-c", "idr.yml").communicate()[0]
+    write_people(tmp_path, 3)
+
+    interrupted = start(tmp_path, "run")
+    next(line for line in interrupted.stdout if "Golden Profile" in line)
+    time.sleep(2)
+    os.killpg(interrupted.pid, signal.SIGINT)
+    fails_with("Interrupted", interrupted)
+
+    for path in (tmp_path / "people.csv", tmp_path / "idr_warehouse/idr_out.db/identity_edges_current"):
+        mode = path.stat().st_mode
+        path.chmod(0o500 if path.is_dir() else 0)
+        fails_with("permission", start(tmp_path, "run"))
+        path.chmod(mode)
+
+    assert "SUCCESS" in start(tmp_path, "run").communicate()[0]
+    assert (
+        start(tmp_path, "sql", "SELECT count(*) FROM identity_clusters_current").communicate()[0].split()[-1]
+        == "20"
+    )

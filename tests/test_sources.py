@@ -9,6 +9,7 @@ from idr_spark import IdrError, Workspace
 from idr_spark.config.files import load_config
 from idr_spark.sources import changes
 from idr_spark.sources.extract import extract_all, extract_changes, open_sources
+from idr_spark.spark_errors import describe
 from idr_spark.transforms.frames import checkpoint
 
 NOW = datetime(2025, 1, 1, tzinfo=UTC)
@@ -52,8 +53,13 @@ def read(spark, path, **source):
             '[{"id": "007", "name": "Zoë, \\"Z\\"\\nKhan", "at": "2024-03-05"},\n'
             '{"id": 7, "name": "王芳", "at": "2024-03-06"}]'.encode(),
         ),
+        ("titled.csv", f"sep=,\nCustomers today,,\n\n{CLEAN}  \n".encode("utf-8-sig")),
+        (
+            "pandas.csv",
+            CLEAN.replace("id,", ",id,").replace("\n007", "\n0,007").replace("\n7,", "\n1, 7 , ").encode(),
+        ),
     ],
-    ids=["gzip", "excel", "tabs", "json"],
+    ids=["gzip", "excel", "tabs", "json", "title", "pandas"],
 )
 def test_files_as_people_save_them(spark, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
@@ -65,21 +71,28 @@ def test_files_as_people_save_them(spark, tmp_path, name, content):
     [
         (CLEAN.replace("王芳", "x").encode("cp1252"), "encoding: windows-1252"),
         (CLEAN.encode("utf-16"), "UTF-16"),
-        (f"Customer export\n{CLEAN}".encode(), "above its header"),
+        (f"Customer export\n{CLEAN}8,Secret\n".encode(), "does not fit its header"),
+        (CLEAN.replace("2024-03-0", "4535").encode(), "a spreadsheet's days"),
         (CLEAN.replace("2024-03-05", "05/03/2024").encode(), "the day or the month first"),
         (f"{CLEAN}8,Secret,2024-03-07,extra\n".encode(), "does not fit its header"),
         (f"{CLEAN}{'8' * 40_000},x,\n".encode(), "over 32,768 bytes"),
     ],
-    ids=["windows", "utf-16", "title", "dates", "ragged", "long"],
+    ids=["windows", "utf-16", "short", "days", "dates", "ragged", "long"],
 )
 def test_an_ambiguous_file_gets_a_message(spark, tmp_path, content, said):
-    from idr_spark.spark_errors import describe
-
     (tmp_path / "people.csv").write_bytes(content)
     with pytest.raises(Exception) as raised:
         read(spark, tmp_path / "people.csv")
     assert said in describe(raised.value)
     assert "Secret" not in describe(raised.value)
+
+
+def test_files_with_their_columns_in_another_order_are_refused(spark, tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN)
+    (tmp_path / "b.csv").write_text("name,id,at\nSecret,8,\n")
+    with pytest.raises(Exception) as raised:
+        read(spark, tmp_path)
+    assert "in the same order" in describe(raised.value)
 
 
 def test_the_encoding_option_reads_utf_16(spark, tmp_path):

@@ -19,8 +19,9 @@ CAUSES = {
     "OutOfMemoryError": "Spark ran out of memory",
     "MALFORMED_RECORD_IN_PARSING": (
         "a row of a source file does not fit its header, or is not valid JSON; "
-        "mend it, or set the source's `options` (sep, quote, escape, multiLine)"
+        "mend it (line ends may not be mixed), or set the source's `options` (sep, quote, escape, multiLine)"
     ),
+    "CSV header does not conform": "the CSV files of one source must have the same columns in the same order",
     "CAST_INVALID_INPUT": "an expression met a value that it cannot cast; use try_cast",
     "CANNOT_PARSE_TIMESTAMP": "an expression met a date that does not fit its format; use try_to_timestamp",
     "FILE_NOT_EXIST": "a file was removed while it was being read; run again",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from idr_spark.errors import IdrError
+from idr_spark.errors import IdrError, WorkspaceError
 
 NAME_PART = re.compile(r"`((?:[^`]|``)*)`|([^.]+)")
 
@@ -12,6 +12,12 @@ def quoted(*parts: str) -> str:
     if any("${" in part for part in parts):
         raise IdrError("A name or path cannot hold `${`, which Spark would take for a variable.")
     return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+def workspace_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_]+", name):
+        raise WorkspaceError("A workspace's name may hold only letters, digits and underscores.")
+    return name.lower()
 
 
 def name_parts(name: str) -> list[str]:

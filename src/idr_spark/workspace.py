@@ -27,7 +27,6 @@ from idr_spark.store.scratch import Scratch
 from idr_spark.store.store import Store
 
 if TYPE_CHECKING:  # modeling is imported only where it is used: SciPy and RapidFuzz take a while to load
-    from idr_spark.modeling.model import Model
     from idr_spark.store.models import ModelVersion
 
 
@@ -143,8 +142,7 @@ class Workspace:
 
     def explain(self, key_or_id: str, other_key: str | None = None) -> Explanation:
         """Who a key, identifier value or stable ID is; or why two keys are linked, or not."""
-        config = self.config()
-        facts = Facts(self.store, config, self._model(config))
+        facts = Facts(self._opened())
         return (
             explain_one(facts, key_or_id) if other_key is None else explain_two(facts, key_or_id, other_key)
         )
@@ -217,6 +215,3 @@ class Workspace:
 
     def _meta_if_any(self) -> Meta:
         return read_meta(self.store) if setup.exists(self.store) else no_meta()
-
-    def _model(self, config: Config) -> "Model | None":
-        return next((version.model for version in self.models()), None) if config.modeling else None

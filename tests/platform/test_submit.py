@@ -206,5 +206,5 @@ def test_a_webhooks_url_can_come_from_a_secret_scope(api):
         api.answers["secrets/get"] = in_turn(Reply(body={"key": "url", "value": value}), missing)
         sender_for("webhook", "secrets/idr/url")([])
     assert [request.path for request in webhook.requests] == ["/hook"]
-    with pytest.raises(IdrError, match="secrets/idr/gone.*no such scope or key"):
+    with pytest.raises(IdrError, match=r"secrets/idr/gone.*no such scope or key"):
         sender_for("webhook", "secrets/idr/gone")

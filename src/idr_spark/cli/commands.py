@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from argparse import Namespace
 from dataclasses import asdict
@@ -14,6 +13,7 @@ from idr_spark.cli import output
 from idr_spark.config.files import load_config, read_config
 from idr_spark.config.parse import parse
 from idr_spark.errors import ConfigError, IdrError
+from idr_spark.sql_text import workspace_name
 
 if TYPE_CHECKING:
     from idr_spark.workspace import Workspace
@@ -22,10 +22,9 @@ if TYPE_CHECKING:
 def open_workspace(arguments: Namespace, may_create: bool = False) -> "Workspace":
     from idr_spark.cli.session import session_for
 
-    if not re.fullmatch(r"[A-Za-z0-9_]+", arguments.workspace):
-        raise IdrError("A workspace's name may hold only letters, digits and underscores.")
+    name = workspace_name(arguments.workspace)
     spark = session_for(arguments.warehouse, may_create)
-    return idr_spark.Workspace(spark, arguments.workspace, arguments.catalog)
+    return idr_spark.Workspace(spark, name, arguments.catalog)
 
 
 def _configured(arguments: Namespace) -> "Workspace":

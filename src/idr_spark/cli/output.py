@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pickle
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -94,26 +95,46 @@ def _print_frame(frame: "DataFrame") -> None:
     if not frame.columns:
         return
     rows = frame.limit(PRINTED_ROWS + 1).toArrow()
-    _print_grid(rows.column_names, list(_values(rows.slice(0, PRINTED_ROWS))))
+    _print_grid(rows.column_names, list(_values(rows.slice(0, PRINTED_ROWS).to_reader())))
     if rows.num_rows > PRINTED_ROWS:
         print(f"Only the first {PRINTED_ROWS:,} rows are shown; -o FILE saves all.", file=sys.stderr)
 
 
 def _save(path: Path, frame: "DataFrame") -> None:
-    rows = frame.toArrow()
     draft = path.with_name(f".{path.name}.part")  # so that a failure leaves an earlier file whole
     try:
-        SAVERS[path.suffix.lower()](rows, draft)
+        SAVERS[path.suffix.lower()](_streamed(frame), draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    print(f"Wrote {rows.num_rows:,} rows to {path}.", file=sys.stderr)
+    print(f"Wrote {path}.", file=sys.stderr)
 
 
-def _values(rows: "pa.Table") -> Iterator[list[Any]]:
+def _streamed(frame: "DataFrame") -> "pa.RecordBatchReader":
+    """One partition at a time, so that a result need not fit the driver's memory."""
     import pyarrow as pa
 
-    for batch in rows.to_batches(10_000):
+    def packed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (pa.record_batch([[pickle.dumps(batch)]], ["batch"]) for batch in batches)
+
+    schema = frame.limit(0).toArrow().schema
+    numbered = frame.toDF(*(f"c{n}" for n in range(len(schema))))
+    batches = (
+        pickle.loads(row.batch) for row in numbered.mapInArrow(packed, "batch binary").toLocalIterator()
+    )
+    return pa.RecordBatchReader.from_batches(
+        schema,
+        (
+            pa.record_batch([c.cast(t) for c, t in zip(b.columns, schema.types, strict=True)], schema=schema)
+            for b in batches
+        ),
+    )
+
+
+def _values(rows: "pa.RecordBatchReader") -> Iterator[list[Any]]:
+    import pyarrow as pa
+
+    for batch in rows:
         columns = [
             [value and dict(value) for value in column.to_pylist()]
             if pa.types.is_map(column.type)
@@ -132,26 +153,28 @@ def _spreadsheet_safe(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _save_csv(rows: "pa.Table", path: Path) -> None:
+def _save_csv(rows: "pa.RecordBatchReader", path: Path) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_spreadsheet_safe, rows.column_names))
+        writer.writerow(map(_spreadsheet_safe, rows.schema.names))
         writer.writerows(map(_spreadsheet_safe, row) for row in _values(rows))
 
 
-def _save_json(rows: "pa.Table", path: Path) -> None:
+def _save_json(rows: "pa.RecordBatchReader", path: Path) -> None:
     with path.open("w", encoding="utf-8") as file:
         for row in _values(rows):
             print(
-                json.dumps(dict(zip(rows.column_names, row, strict=True)), ensure_ascii=False, default=str),
+                json.dumps(dict(zip(rows.schema.names, row, strict=True)), ensure_ascii=False, default=str),
                 file=file,
             )
 
 
-def _save_parquet(rows: "pa.Table", path: Path) -> None:
+def _save_parquet(rows: "pa.RecordBatchReader", path: Path) -> None:
     from pyarrow import parquet
 
-    parquet.write_table(rows, path)
+    with parquet.ParquetWriter(path, rows.schema) as writer:
+        for batch in rows:
+            writer.write_batch(batch)
 
 
 SAVERS = {".csv": _save_csv, ".json": _save_json, ".parquet": _save_parquet}

@@ -5,7 +5,7 @@ import json
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from idr_spark.config.modeling import ModelingSettings
 
@@ -96,11 +96,6 @@ class Source(Section):
     is_active: bool = True
     identifiers: list[IdentifierMapping] = []
     attributes: dict[Text, Text] = {}
-
-    @field_validator("phone_region", mode="before")
-    @classmethod
-    def _norway(cls, value: Any) -> Any:
-        return "NO" if value is False else value  # YAML reads a bare NO as false
 
 
 class Survivorship(Section):

@@ -8,48 +8,10 @@ from pyspark.sql import SparkSession
 
 from idr_spark.transforms.frames import local_frame
 
-FIRST_NAMES = [
-    "Ada",
-    "Ben",
-    "Chloe",
-    "Dev",
-    "Elif",
-    "Femi",
-    "Grace",
-    "Hugo",
-    "Ines",
-    "Jon",
-    "Kira",
-    "Luis",
-    "Mei",
-    "Noor",
-    "Omar",
-    "Pia",
-    "Raj",
-    "Sofia",
-    "Tom",
-    "Zoë",
-]
-LAST_NAMES = [
-    "Abe",
-    "Baker",
-    "Costa",
-    "Diaz",
-    "Evans",
-    "Fox",
-    "Gupta",
-    "Haas",
-    "Ito",
-    "Jung",
-    "Khan",
-    "López",
-    "Meyer",
-    "Ng",
-    "Okafor",
-    "Park",
-    "Rossi",
-    "Silva",
-]
+FIRST_NAMES = ["Ada", "Ben", "Chloe", "Dev", "Elif", "Femi", "Grace", "Hugo", "Ines", "Jon", "Kira", "Luis"]
+FIRST_NAMES += ["Mei", "Noor", "Omar", "Pia", "Raj", "Sofia", "Tom", "Zoë"]
+LAST_NAMES = ["Abe", "Baker", "Costa", "Diaz", "Evans", "Fox", "Gupta", "Haas", "Ito", "Jung", "Khan"]
+LAST_NAMES += ["López", "Meyer", "Ng", "Okafor", "Park", "Rossi", "Silva"]
 SHOP_PHONE = "(212) 555-0100"
 START = datetime(2024, 1, 1, tzinfo=UTC)
 

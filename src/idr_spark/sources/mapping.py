@@ -16,7 +16,7 @@ from idr_spark.transforms.canonical import is_filled
 from idr_spark.transforms.frames import local_frame, named, row_hash
 from idr_spark.transforms.identifiers import raw_column
 from idr_spark.transforms.records import attribute_column, newest_first
-from idr_spark.transforms.times import DAY_OR_MONTH_FIRST, as_time
+from idr_spark.transforms.times import DAY_OR_MONTH_FIRST, SPREADSHEET_DAY, as_time
 
 
 def expression(sql: str, columns: list[str]) -> Column:
@@ -43,11 +43,12 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
         name: as_text(F.col(name), kinds[name], keep_arrays=name.startswith("identifier_")) for name in sql
     }
     times = {name: as_time(F.col(name), kinds[name]) for name in ("watermark_value", "record_time")}
-    ambiguous, unreadable = F.lit(False), F.lit(False)
+    ambiguous = unreadable = day_number = F.lit(False)
     for name in (name for name in times if sql[name] and isinstance(kinds[name], StringType)):
         ambiguous |= F.col(name).rlike(DAY_OR_MONTH_FIRST)
+        day_number |= F.col(name).rlike(SPREADSHEET_DAY)
         unreadable |= times[name].isNull() & (F.trim(name) != "")
-    flags = {"ambiguous_time": ambiguous, "unreadable_time": unreadable}
+    flags = {"ambiguous_time": ambiguous, "unreadable_time": unreadable, "day_number": day_number}
     typed = raw.withColumns(columns | times | flags)
     # Hashed in the order of the expressions, since the `_meta` tables keep no order of their own.
     hashed = sorted((f for f in typed.schema if f.name in sql), key=lambda f: (sql[f.name] or "", f.name[:4]))

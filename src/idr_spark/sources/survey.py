@@ -24,7 +24,9 @@ class Survey:
     watermark_micros: int | None = None
 
 
-def survey(rows: dict[str, DataFrame], from_text: set[str], now: datetime) -> dict[str, Survey]:
+def survey(
+    rows: dict[str, DataFrame], from_text: set[str], now: datetime, is_whole: bool
+) -> dict[str, Survey]:
     """`rows` are mapped rows by table_id; `from_text` names the sources that were decoded from bytes."""
     facts = union(_facts(frame, table_id, table_id in from_text) for table_id, frame in rows.items())
     past = F.when(F.col("watermark_value") <= F.lit(now), F.col("watermark_value"))
@@ -35,6 +37,8 @@ def survey(rows: dict[str, DataFrame], from_text: set[str], now: datetime) -> di
         F.bool_or("needs_nfc").alias("needs_nfc"),
         F.unix_micros(F.max(past)).alias("watermark_micros"),
         *(F.max(name).alias(name) for name in ("ambiguous_time", "undecoded", "longest", "values")),
+        # Of a part of the rows, this could be true of any counter.
+        (F.bool_and("day_number") & F.lit(is_whole)).alias("day_numbers"),
     )
     surveys = dict.fromkeys(rows, Survey())
     for total in totals.collect():
@@ -57,7 +61,7 @@ def _facts(rows: DataFrame, table_id: str, from_text: bool) -> DataFrame:
         (all_text.contains(UNDECODED) if from_text else F.lit(False)).alias("undecoded"),
         F.greatest(F.lit(0), F.octet_length("entity_key"), *lengths).alias("longest"),
         F.greatest(F.lit(0), F.lit(0), *map(F.array_size, arrays)).alias("values"),
-        *("watermark_value", "ambiguous_time", "unreadable_time"),
+        *("watermark_value", "ambiguous_time", "unreadable_time", "day_number"),
     )
 
 
@@ -69,6 +73,11 @@ def _refuse_bad_input(total: dict) -> None:
         raise IdrError(
             f"{source} has times such as 01/02/2024, which may put the day or the month first. Say which in "
             "`watermark_column` and `record_updated_at`, for example: try_to_timestamp(updated, 'd/M/yyyy')"
+        )
+    if total["day_numbers"]:
+        raise IdrError(
+            f"{source} has times such as 45366, which may be a spreadsheet's days or a counter. Say which in "
+            "`watermark_column` and `record_updated_at`: (double(updated) - 25569) * 86400, or bigint(updated)"
         )
     if total["longest"] > MAX_VALUE_BYTES:
         raise LimitError(f"{source} has a key or identifier of over {MAX_VALUE_BYTES:,} bytes.")

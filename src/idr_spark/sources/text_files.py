@@ -3,7 +3,7 @@
 import csv
 from collections import Counter
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 
 from idr_spark.errors import IdrError
@@ -14,29 +14,54 @@ SEPARATORS = ",;\t|"
 HEAD_LINES = 20
 UNDECODED = "\ufffd"
 ENCODING_ADVICE = "is not UTF-8; save it as UTF-8, or set `options: {encoding: windows-1252}` (or UTF-16)"
-HEADER_ADVICE = "has a title or other text above its header; remove it, or set `options: {comment: X}` to skip lines that start with X"  # noqa: E501
+CSV_OPTIONS = {
+    **dict.fromkeys(("header", "multiline", "ignoreleadingwhitespace", "ignoretrailingwhitespace"), "true"),
+    "escape": '"',
+    "mode": "FAILFAST",
+    "enforceschema": "false",  # so that files with their columns in another order are refused
+}
 
 
 def read_csv(spark: SparkSession, path: str, given: dict[str, str]) -> DataFrame:
     options = {name.lower(): value for name, value in given.items()}
-    defaults = {
-        "header": "true",
-        "multiline": "true",
-        "escape": '"',
-        "mode": "FAILFAST",
-        "enforceschema": "false",
-    }
     head = _head(spark, path, options)
     if not head:
         return spark.range(0).select()
     separator = options.get("sep") or options.get("delimiter") or _separator(head)
-    if len(separator) == 1:
-        _check_header(head, separator)
-    rows = spark.read.options(**(defaults | {"sep": separator} | options)).csv(path)
+    reader = spark.read.options(**(CSV_OPTIONS | {"sep": separator} | options))
+    top = _down_to_header(head, separator) if len(separator) == 1 and "header" not in options else [[]]
+    rows = reader.csv(path) if len(top) == 1 and all(top[0]) else _rows_below(top, reader, path)
     names = [name.strip(WHITESPACE) for name in rows.columns]
     rows = rows.toDF(*names)
     # Spreadsheets save an empty row as a line of separators.
     return rows.where(F.trim(F.concat_ws("", *map(named, names))) != "")
+
+
+def _down_to_header(head: list[str], separator: str) -> list[list[str]]:
+    """The cells of any titles, and last of the header: the first line with over half of the columns filled."""
+    lines = [[cell.strip() for cell in cells] for cells in csv.reader(head, delimiter=separator)]
+    filled = [sum(map(bool, cells)) for cells in lines]
+    top = lines[: next(n for n, count in enumerate(filled) if 2 * count > max(filled) or not max(filled)) + 1]
+    names = [name.casefold() for name in top[-1] if name]
+    if len(set(names)) < len(names):
+        raise IdrError("the file's header repeats a column name, or is missing")
+    return top
+
+
+def _rows_below(top: list[list[str]], reader: DataFrameReader, path: str) -> DataFrame:
+    """Spark can neither skip a title nor check a header with an unnamed column, so these are read as rows."""
+    cells = [f"_c{n}" for n in range(len(top[-1]))]
+    schema = ", ".join(f"{name} STRING" for name in (*cells, "misfit"))
+    rows = reader.csv(path, schema, header=False, mode="PERMISSIVE", columnNameOfCorruptRecord="misfit")
+    if len(rows.inputFiles()) > 1:
+        raise IdrError("the files have a title or an unnamed column; remove it, or make each file a source")
+    text = F.translate(F.concat_ws("", *cells), WHITESPACE, "")
+    skipped = {"".join(line).translate(dict.fromkeys(map(ord, WHITESPACE))) for line in ([], *top)}
+    misfit = F.raise_error("MALFORMED_RECORD_IN_PARSING")
+    rows = rows.where(
+        F.when(text.isin(*skipped), False).when(F.col("misfit").isNull(), True).otherwise(misfit)
+    )
+    return rows.select(*(F.col(cell).alias(name or cell) for cell, name in zip(cells, top[-1], strict=True)))
 
 
 def read_json(spark: SparkSession, path: str, given: dict[str, str]) -> DataFrame:
@@ -75,13 +100,3 @@ def _separator(head: list[str]) -> str:
         return usual == widths[0] > 1, usual
 
     return max(SEPARATORS, key=usual_width)
-
-
-def _check_header(head: list[str], separator: str) -> None:
-    first = next(csv.reader(head, delimiter=separator))
-    widest = max(_widths(head, separator))
-    if widest > 2 and sum(1 for cell in first if cell.strip()) <= 1:
-        raise IdrError(f"the file {HEADER_ADVICE}")
-    names = [cell.strip().casefold() for cell in first if cell.strip()]
-    if len(set(names)) < len(names):
-        raise IdrError("the file's first line repeats a column name, or is not a header")

@@ -2,7 +2,6 @@
 
 import copy
 import random
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
@@ -13,7 +12,7 @@ from pyspark.sql import functions as F
 
 from idr_spark.errors import WorkspaceError
 from idr_spark.spark_errors import is_write_conflict
-from idr_spark.sql_text import properties_clause, quoted
+from idr_spark.sql_text import properties_clause, quoted, workspace_name
 from idr_spark.store.history import Commit, commits_since, properties_of
 from idr_spark.store.state import Pending, Published, State
 from idr_spark.store.tables import FORMAT_VERSION, STATE, Table
@@ -25,9 +24,7 @@ CONFLICT_RETRIES = 6
 
 class Store:
     def __init__(self, spark: SparkSession, name: str, catalog: str | None) -> None:
-        if not re.fullmatch(r"[A-Za-z0-9_]+", name):
-            raise WorkspaceError("A workspace's name may hold only letters, digits and underscores.")
-        self.spark, self.name, self.catalog = spark, name.lower(), catalog
+        self.spark, self.name, self.catalog = spark, workspace_name(name), catalog
         self._before_write: Callable[[], None] = lambda: None
 
     def checking(self, before_write: Callable[[], None]) -> "Store":

@@ -29,9 +29,9 @@ PLACEHOLDER_WORDS = (
     *("test@test.com", "test@example.com", "none@none.com", "no@email.com", "noemail@noemail.com"),
     *("na@na.com", "null@null.com", "unknown@unknown.com", "email@email.com", "noreply@noreply.com"),
 )
-# Only zeros and punctuation, or a number typed to get past a form.
+# Only zeros and punctuation, a number that a spreadsheet has rounded, or one typed to get past a form.
 PLACEHOLDER_NUMBER = (
-    r"^(?:[-+()./ 0?*_]*|\+\d{1,3}[-(). 0]{9,}|(?:\+1 ?)?\(?"
+    r"^(?:[-+()./ 0?*_]*|\d(?:[.,]\d{1,5})?[Ee]\+\d\d|\+\d{1,3}[-(). 0]{9,}|(?:\+1 ?)?\(?"
     r"(?:999\)?[-. ]?999?[-. ]?9999|111\)?[-. ]?111?[-. ]?1111|123\)?[-. ]?45-?6[-. ]?7890?))$"
 )
 PLACEHOLDER_DIGESTS = [
@@ -53,6 +53,11 @@ def is_filled(value: Column) -> Column:
     return value.between("!", "~") | (F.btrim(value, F.lit(WHITESPACE)) != "")
 
 
+def without_point_zero(text: Column) -> Column:
+    """pandas saves the whole numbers of a column with blanks as 4155550101.0."""
+    return F.when(text.endswith(".0"), F.regexp_replace(text, r"^(\d+)\.0$", "$1")).otherwise(text)
+
+
 def canonical(text: Column, canonicalizer: str, region: str | None) -> Column:
     """`text` is trimmed already. The result is null or empty where it holds no value of this kind."""
     match canonicalizer:
@@ -72,7 +77,7 @@ def canonical(text: Column, canonicalizer: str, region: str | None) -> Column:
 def is_placeholder(value: Column) -> Column:
     """A value's length or first character rules out most, before the slower tests."""
     may_be_word = F.octet_length(value) <= max(map(len, PLACEHOLDER_WORDS))
-    may_be_number = (value < "2") | value.between("9", "@") | value.startswith("_")
+    may_be_number = (value < "2") | value.between("9", "@") | value.startswith("_") | value.contains("+")
     return (may_be_word & F.lower(value).isin(*PLACEHOLDER_WORDS)) | (
         may_be_number & value.rlike(PLACEHOLDER_NUMBER)
     )

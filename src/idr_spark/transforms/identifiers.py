@@ -8,7 +8,14 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType
 
 from idr_spark.config.schema import Config, Rule, Source
-from idr_spark.transforms.canonical import PLACEHOLDER_DIGESTS, canonical, is_digest, is_placeholder, trimmed
+from idr_spark.transforms.canonical import (
+    PLACEHOLDER_DIGESTS,
+    canonical,
+    is_digest,
+    is_placeholder,
+    trimmed,
+    without_point_zero,
+)
 
 IDENTIFIERS = "ARRAY<STRUCT<rule_id: STRING, value: STRING>>"
 MODEL_RULE = "model"
@@ -80,7 +87,7 @@ def judging_steps(rule: Rule, config: Config, region: str | None) -> list[Callab
             excluded |= stored.isin(*PLACEHOLDER_DIGESTS, *exact, *(F.sha2(text, 256) for text in exact))
         return F.struct(F.when(value != "", stored).alias("value"), excluded.alias("excluded"))
 
-    return [lambda raw: trimmed(raw), lambda text: to_canonical(text), lambda value: judge(value)]
+    return [trimmed, without_point_zero, to_canonical, judge]
 
 
 def _entries(judged: Column, rule: Rule, is_array: bool, excluded: bool) -> Column:

@@ -7,6 +7,7 @@ from pyspark.sql.types import DataType, DateType, NumericType, StringType
 MONTHS = "janfebmaraprmayjunjulaugsepoctnovdec"
 MONTH_NAME = r"([A-Za-z]{3})[a-z]*\.?"
 DAY_OR_MONTH_FIRST = r"^\s*\d{1,2}[/-]\d{1,2}[/-]\d{2,4}\b"
+SPREADSHEET_DAY = r"^\s*[3-5]\d{4}(\.\d+)?\s*$"  # days since 1900, from 1982 to 2064
 YEAR_3000_IN_SECONDS = 32_503_680_000
 
 # Spellings that can mean only one date, rewritten to ISO order.

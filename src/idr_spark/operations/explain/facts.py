@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
+from idr_spark.config.files import checked
 from idr_spark.config.schema import Config
 from idr_spark.errors import LimitError
 from idr_spark.operations.lookup import Spelling
 from idr_spark.store import tables as t
+from idr_spark.store.meta import read_meta
 from idr_spark.store.store import Store
 from idr_spark.transforms.edges import MUST_LINK
 from idr_spark.transforms.guards import ATTACHMENT, NEVER_LINK
@@ -36,28 +39,47 @@ class Link:
 
 @dataclass(frozen=True)
 class Facts:
+    """The configuration is nine tables and most answers need one, so each part is read when first asked for."""
+
     store: Store
-    config: Config
-    model: "Model | None"
+
+    @cached_property
+    def config(self) -> Config:
+        return checked(read_meta(self.store).rows)
+
+    @cached_property
+    def model(self) -> "Model | None":
+        from idr_spark.store.models import model_versions
+
+        return next((version.model for version in model_versions(self.store, 1)), None)
+
+    @cached_property
+    def rule_types(self) -> dict[str, str]:
+        return {r.rule_id: r.identifier_type for r in self.store.read(t.CONFIG_TABLES["rule"]).collect()}
+
+    def labels(self, condition: Column) -> DataFrame:
+        """The records that meet a condition, in the few columns that say whose they are."""
+        columns = ("entity_key", "entity_type", "component_id", "resolved_id", "stable_id")
+        return self.store.read(t.RECORDS).where(condition).select(*columns)
 
     def record(self, key: str) -> Row | None:
-        return self.store.read(t.RECORDS).where(F.col("entity_key") == key).head()
+        return next(iter(self.labels(F.col("entity_key") == key).collect()), None)
 
     def _cluster(self, record: Row) -> DataFrame:
         # The stable ID is redundant, but lets Delta skip files.
         same_id = F.col("stable_id").eqNullSafe(record.stable_id)
-        return self.store.read(t.RECORDS).where(same_id & (F.col("resolved_id") == record.resolved_id))
+        theirs = self.store.read(t.RECORDS).where(same_id & (F.col("resolved_id") == record.resolved_id))
+        return theirs.select("entity_key", "identifiers", "excluded_identifiers", "attributes")
 
     def members(self, record: Row) -> list[Row]:
         return sorted(_bounded(self._cluster(record)), key=lambda row: row.entity_key)
 
     def links(self, table: t.Table, record: Row) -> list[Link]:
         """The accepted or refused evidence that touches the record's cluster."""
-        records = self.store.read(t.RECORDS)
         reach = (
             self._cluster(record)
             if table is t.EDGES
-            else records.where(F.col("component_id") == record.component_id)
+            else self.labels(F.col("component_id") == record.component_id)
         )
         keys = F.broadcast(reach.select(F.col("entity_key").alias("right_entity_key")))
         pieces = defaultdict(list)
@@ -71,10 +93,7 @@ class Facts:
         return int(self.store.read(t.OVERSIZED).where(is_it).select(F.max("group_size")).collect()[0][0] or 0)
 
     def spelling(self, identifier: Row, excluded: bool = False) -> Spelling:
-        kind = next(
-            (r.identifier_type for r in self.config.rules if r.rule_id == identifier.rule_id),
-            identifier.rule_id,
-        )
+        kind = self.rule_types.get(identifier.rule_id, identifier.rule_id)
         return Spelling(identifier.rule_id, kind, identifier.value, excluded)
 
     def why_unused(self, spelling: Spelling) -> str | None:

@@ -96,7 +96,12 @@ def _why_apart(facts: Facts, left: Row, right: Row) -> Explanation:
             if unused := facts.why_unused(spelling):
                 reasons.append(f"Both have {spelling.identifier_type} {spelling.value}, but it {unused}.")
     reasons = reasons or ["They share no identifier, and nor do the other records of their clusters."]
-    if facts.model and (scored := facts.weights(left, right)):
+    members = {member.entity_key: member for member in (*ours, *theirs)}
+    if (
+        facts.config.modeling
+        and facts.model
+        and (scored := facts.weights(members[left.entity_key], members[right.entity_key]))
+    ):
         verdict = (
             "too weak to link on its own"
             if scored[0] < facts.model.strong_threshold

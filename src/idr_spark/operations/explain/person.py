@@ -40,7 +40,7 @@ def explain_one(facts: Facts, text: str) -> Explanation:
 
 def _by_stable_id(facts: Facts, stable_id: str, answer: Explanation) -> Row | None:
     is_it = F.col("stable_id") == stable_id
-    if record := facts.store.read(t.RECORDS).where(is_it).orderBy("entity_key").head():
+    if record := facts.labels(is_it).orderBy("entity_key").head():
         return record
     if (retired := facts.store.read(t.RETIRED_IDS).where(is_it).head()) is None:
         return None
@@ -53,13 +53,12 @@ def _by_stable_id(facts: Facts, stable_id: str, answer: Explanation) -> Row | No
 
 
 def _by_value(facts: Facts, text: str, answer: Explanation) -> Row | None:
-    records = facts.store.read(t.RECORDS)
     people: dict[str, Row] = {}
     for spelling in spellings(facts.store.spark, facts.config, text):
         name = f"{spelling.identifier_type} {spelling.value}"
         if reason := facts.why_unused(spelling):
             answer.lines.append(f"{name} {reason}.")
-        elif holders := records.where(holds(spelling)).orderBy("entity_key").collect():
+        elif holders := facts.labels(holds(spelling)).orderBy("entity_key").collect():
             answer.lines.append(f"{name} is held by {listed(row.entity_key for row in holders)}.")
             people |= {row.resolved_id: row for row in reversed(holders)}
     if len(people) > 1:
@@ -77,6 +76,7 @@ def _describe(facts: Facts, record: Row, answer: Explanation, asked_id: str | No
         "evidence": lambda: facts.links(t.EDGES, record),
         "refused": lambda: facts.links(t.REFUSALS, record),
         "golden": golden.head,
+        "rules": lambda: facts.rule_types,
         "history": lambda: _history(facts, [record.stable_id, asked_id]),
     }
     found = in_parallel(lambda name: reads[name](), reads)
