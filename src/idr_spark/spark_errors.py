@@ -39,10 +39,14 @@ def describe(error: BaseException) -> str:
         return limit[1]
     if isinstance(error, AnalysisException):
         return first_sentences(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror.lower() if error.strerror else 'cannot be used'}"
+    if denied := re.search(r"Exception: (/.+) \(Permission denied\)", text):
+        return f"{denied[1]}: permission denied"
     if cause := next((said for sign, said in CAUSES.items() if sign in text), None):
         return cause
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        return error.strerror
     names = re.findall(r"\[([A-Z][A-Z_.]{7,})\]", text) or re.findall(r"\b(\w+(?:Exception|Error)):", text)
     return ", ".join(dict.fromkeys([type(error).__name__, *names[-3:]]))
 

@@ -1,5 +1,6 @@
 """The `idr` command. Progress goes to stderr, results to stdout, and a mistake is one message."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     from idr_spark.cli import commands
 
+    if not os.environ.get("IDR_DEBUG"):
+        logging.getLogger().addHandler(logging.NullHandler())  # py4j would log a stack on Ctrl-C
     try:
         (getattr(arguments, "handler", None) or getattr(commands, arguments.command))(arguments)
     except KeyboardInterrupt:

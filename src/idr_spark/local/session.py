@@ -2,8 +2,11 @@
 
 import logging
 import os
+import signal
 import sys
 import tempfile
+import threading
+from functools import partial
 from pathlib import Path
 
 from pyspark import SparkConf, SparkContext
@@ -30,6 +33,8 @@ def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: s
     settings = SparkConf(loadDefaults=False).setAll([*(local_settings(folder) | conf).items()])
     context = SparkContext(conf=settings, gateway=SparkContext._gateway or _quiet_jvm(settings))
     context.pythonExec = sys.executable
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, partial(_interrupt, context))
     spark = SparkSession.builder.getOrCreate()
     for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(logger).disabled = True  # they print each error again, with its Java stack
@@ -84,6 +89,13 @@ def local_settings(warehouse: Path) -> dict[str, str]:
         "spark.sql.ui.explainMode": "simple",
         "spark.sql.ui.retainedExecutions": "10",
     }
+
+
+def _interrupt(context: SparkContext, *_: object) -> None:
+    """pyspark's own handler calls Java over the connection that it has just interrupted, and so crashes."""
+    if context._jsc:
+        threading.Thread(target=context.cancelAllJobs, daemon=True).start()
+    raise KeyboardInterrupt
 
 
 def _memory_bytes() -> int:
