@@ -105,6 +105,7 @@ def test_trimming_and_whole_numbers_saved_with_a_point(spark):
         "\ufeff~": "~",
         " ": "",
         "415.0 ": "415",
+        "-1.0": "-1",
         "v1.0": "v1.0",
     }
     assert applied(spark, lambda text: without_point_zero(trimmed(text)), list(texts)) == texts

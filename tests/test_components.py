@@ -1,11 +1,13 @@
 import random
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from reference import components
 
 from idr_spark import IdrError, connected_components
 from idr_spark.transforms import components as module
+from idr_spark.transforms.forest import Forest
 from idr_spark.transforms.frames import checkpoint
 
 
@@ -64,6 +66,18 @@ def test_a_long_chain_a_star_and_isolated_nodes_over_several_rounds(spark, adapt
     finally:
         spark.conf.unset("spark.sql.adaptive.enabled")
     assert 2 < rounds < 8
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_forest_linked_in_pieces_equals_the_reference(seed):
+    chance = np.random.default_rng(seed)
+    order = chance.permutation(300) if seed % 2 else np.arange(300)[::-1]
+    chain = np.stack([order[:-1], order[1:]])[:, chance.random(299) < 0.97]
+    ends = np.concatenate([chain, chance.integers(0, 400, (2, 4 * seed))], axis=1)
+    forest = Forest(400)
+    for piece in np.array_split(chance.permutation(ends, axis=1), 1 + seed % 5, axis=1):
+        forest.link(*piece)
+    assert dict(enumerate(forest.roots(np.arange(400)).tolist())) == components(range(400), ends.T.tolist())
 
 
 def test_a_lowered_task_limit_changes_nothing(spark):

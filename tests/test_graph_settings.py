@@ -41,7 +41,9 @@ def test_time_and_namespace_settings_pick_the_record(spark, settings, city):
         {"sources": [SOURCE], "graph": {f"golden_record_{key}": value for key, value in settings.items()}}
     )
     rows = spark.createDataFrame(RECORDS, "namespace string, record_time timestamp, city string")
-    members = rows.selectExpr("*", "namespace AS entity_key", "'t' AS table_id", "'one' AS resolved_id")
+    members = rows.selectExpr(
+        "*", "namespace AS entity_key", "'t' AS table_id", "'one' AS resolved_id", "1 AS cluster"
+    )
     picked = golden.golden_values(members.withColumn("attributes", attribute_struct([members.city])), config)
     assert golden.with_golden_columns(picked, config).head().fields == {"city": city}
 

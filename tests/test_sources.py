@@ -58,8 +58,15 @@ def read(spark, path, **source):
             "pandas.csv",
             CLEAN.replace("id,", ",id,").replace("\n007", "\n0,007").replace("\n7,", "\n1, 7 , ").encode(),
         ),
+        (
+            "notes.csv",
+            CLEAN.replace("at\n", "at,,,\n")
+            .replace("05\n", "05,a,b,c\n")
+            .replace("06\n", "06,,,\n")
+            .encode(),
+        ),
     ],
-    ids=["gzip", "excel", "tabs", "json", "title", "pandas"],
+    ids=["gzip", "excel", "tabs", "json", "title", "pandas", "unnamed"],
 )
 def test_files_as_people_save_them(spark, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)

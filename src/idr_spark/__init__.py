@@ -7,7 +7,7 @@ from idr_spark.errors import IdrError
 
 if TYPE_CHECKING:
     from idr_spark.local.session import local_session
-    from idr_spark.run.result import RunResult
+    from idr_spark.result import RunResult
     from idr_spark.sources.changes import extract_delta
     from idr_spark.steps import build_edges, golden_profiles
     from idr_spark.transforms.components import connected_components
@@ -26,7 +26,7 @@ __all__ = [
 
 # Imported on first use, so that `idr --help` and Spark's Python workers start at once.
 _HOMES = {
-    "RunResult": "run.result",
+    "RunResult": "result",
     "Workspace": "workspace",
     "build_edges": "steps",
     "connected_components": "transforms.components",

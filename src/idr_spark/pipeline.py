@@ -5,9 +5,10 @@ from idr_spark.errors import CircuitBreakerError
 from idr_spark.run import breaker, conclusion, dry_run, identities, linking, outputs
 from idr_spark.run.context import Context, RunOptions
 from idr_spark.run.preflight import start
+from idr_spark.run.settled import without_settled
 from idr_spark.run.tally import tally
 from idr_spark.run.tracking import Tracker
-from idr_spark.run.work import Work, find_delta, scope_of, whole_workspace, without_settled
+from idr_spark.run.work import Work, find_delta, scope_of, whole_workspace
 from idr_spark.sources.extract import Extract, extract_all, extract_changes, open_sources
 from idr_spark.store.store import Store
 from idr_spark.store.tables import RECORDS

@@ -2,7 +2,7 @@
 
 import sys
 
-from idr_spark.run.result import Stage
+from idr_spark.result import Stage
 
 
 def print_stage(stage: Stage) -> None:

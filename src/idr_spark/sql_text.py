@@ -25,9 +25,11 @@ def name_parts(name: str) -> list[str]:
     return [ticked.replace("``", "`") or bare.strip() for ticked, bare in NAME_PART.findall(name.strip())]
 
 
-def literal(text: str) -> str:
-    """For DDL, which takes no bound parameters."""
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+def literal(value: str | int) -> str:
+    """Not a bound parameter: DDL takes none, and from Spark 4.1 nor does any statement beside Delta's parser."""
+    if isinstance(value, int):
+        return str(value)
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
 
 
 def properties_clause(properties: Mapping[str, str]) -> str:

@@ -17,8 +17,8 @@ from idr_spark.operations.explain.facts import Facts
 from idr_spark.operations.explain.pair import explain_two
 from idr_spark.operations.explain.person import explain_one
 from idr_spark.progress import print_stage
+from idr_spark.result import RunResult
 from idr_spark.run.context import RunOptions
-from idr_spark.run.result import RunResult
 from idr_spark.run.tracking import Progress, tracked
 from idr_spark.store import setup
 from idr_spark.store.meta import Meta, no_meta, read_meta, write_meta

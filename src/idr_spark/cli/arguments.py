@@ -1,10 +1,11 @@
 """The command line's grammar. It imports nothing heavy, so `--help` answers at once."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from importlib import metadata
 from typing import Any
 
 from idr_spark.cli import platform_commands
+from idr_spark.cli.options import add_accept_changes, add_run_options, positive
 
 
 def parser() -> ArgumentParser:
@@ -27,12 +28,6 @@ def parser() -> ArgumentParser:
         add(command)
     platform_commands.add_job_status_arguments(subparsers.choices["status"])
     return root
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError("must be a whole number above 0")
-    return int(text)
 
 
 def _setting_up(command: Any) -> None:
@@ -66,19 +61,14 @@ def _running(command: Any) -> None:
     model = command("model", "train and freeze a model version").add_mutually_exclusive_group()
     model.add_argument("-c", "--config", help="apply this configuration first")
     model.add_argument("--list", action="store_true", help="list the versions instead")
-    model.add_argument("--use", type=_positive, metavar="VERSION", help="go back to a version instead")
+    model.add_argument("--use", type=positive, metavar="VERSION", help="go back to a version instead")
 
     run = command("run", "resolve identities and publish them")
     run.add_argument("-c", "--config", help="apply this configuration first; a dry run only previews it")
     run.add_argument(
         "--run-mode", type=str.upper, choices=["FULL", "INCR"], default="INCR", help="default: %(default)s"
     )
-    run.add_argument("--dry-run", action="store_true", help="report the changes and publish nothing")
-    run.add_argument("--max-iters", type=_positive, metavar="N", help="the bound of label_propagation")
-    run.add_argument("--run-id", metavar="ID")
-    run.add_argument(
-        "--accept-changes", action="store_true", help="publish even if the circuit breaker trips"
-    )
+    add_run_options(run)
 
 
 def _looking(command: Any) -> None:
@@ -113,8 +103,6 @@ def _operating(command: Any) -> None:
     erase.add_argument("--value", action="append", default=[], help="an identifier value; may be repeated")
     erase.add_argument("--type", help="the identifier type of the values")
     erase.add_argument("--yes", action="store_true", help="really erase; this cannot be undone")
-    erase.add_argument(
-        "--accept-changes", action="store_true", help="publish even if the circuit breaker trips"
-    )
+    add_accept_changes(erase)
 
     command("maintain", "expire old logs, then compact, cluster and vacuum the tables")

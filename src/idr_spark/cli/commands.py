@@ -1,11 +1,9 @@
 """One function for each subcommand. Whatever can be checked without Spark is checked before it starts."""
 
 import json
-import os
 import sys
 from argparse import Namespace
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import idr_spark
@@ -33,15 +31,6 @@ def _configured(arguments: Namespace) -> "Workspace":
     return open_workspace(arguments, may_create=bool(arguments.config))
 
 
-def _writable(file: str) -> Path:
-    path = Path(file)
-    if path.is_dir() or not path.parent.is_dir():
-        raise IdrError(f"Cannot write {path}: name a file in a folder that exists.")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise IdrError(f"Cannot write {path}: permission denied.")
-    return path
-
-
 def demo(arguments: Namespace) -> None:
     workspace = open_workspace(arguments, may_create=True)
     from idr_spark.demo.story import tell
@@ -50,7 +39,7 @@ def demo(arguments: Namespace) -> None:
 
 
 def init(arguments: Namespace) -> None:
-    path = _writable(arguments.output)
+    path = output.writable(arguments.output)
     if path.exists() and not arguments.force:
         raise IdrError(f"{path} exists; choose another --output, or overwrite it with --force.")
     workspace = open_workspace(arguments, may_create=True)
@@ -134,8 +123,6 @@ def status(arguments: Namespace) -> None:
 
 def sql(arguments: Namespace) -> None:
     write = output.writer_for(arguments.output)
-    if arguments.output:
-        _writable(arguments.output)
     workspace = open_workspace(arguments, may_create=True)
     from idr_spark.cli.query import result_of
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import pickle
 import re
 import sys
@@ -80,14 +81,21 @@ def print_status(status: dict[str, Any]) -> None:
     )
 
 
+def writable(file: str) -> Path:
+    path = Path(file)
+    if path.is_dir() or not path.parent.is_dir():
+        raise IdrError(f"Cannot write {path}: name a file in a folder that exists.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise IdrError(f"Cannot write {path}: permission denied.")
+    return path
+
+
 def writer_for(file: str | None) -> Callable[["DataFrame"], None]:
     if file is None:
         return _print_frame
-    path = Path(file)
+    path = writable(file)
     if path.suffix.lower() not in SAVERS:
         raise IdrError("The output file's name must end in .csv, .parquet or .json.")
-    if not path.parent.is_dir():
-        raise IdrError(f"There is no folder {path.parent}.")
     return partial(_save, path)
 
 

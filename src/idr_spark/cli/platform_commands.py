@@ -5,14 +5,14 @@ The grammar is built for every `idr --help`, so anything heavy is imported where
 
 import sys
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from idr_spark.cli import output
+from idr_spark.cli.options import add_run_options, positive
 from idr_spark.errors import IdrError
 
 if TYPE_CHECKING:
@@ -66,15 +66,10 @@ def _add_submit(parser: ArgumentParser) -> None:
     parser.add_argument("job", nargs="?", choices=list(JOBS), help="default: incremental")
     parser.add_argument("--run-mode", type=str.upper, choices=list(JOB_OF_MODE), help="names the job too")
     parser.add_argument("-c", "--config", metavar="PATH", help="a configuration on Databricks to apply first")
-    parser.add_argument("--dry-run", action="store_true", help="report the changes and publish nothing")
-    parser.add_argument("--max-iters", type=_above_zero, metavar="N", help="the bound of label_propagation")
-    parser.add_argument("--run-id", metavar="ID")
-    parser.add_argument(
-        "--accept-changes", action="store_true", help="publish even if the circuit breaker trips"
-    )
+    add_run_options(parser)
     parser.add_argument("--wait", action="store_true", help="wait for the end, and fail if the job does")
-    parser.add_argument("--timeout", type=_above_zero, metavar="SECONDS", help="wait, but only so long")
-    parser.add_argument("--job-id", type=_above_zero, metavar="ID", help="where several jobs fit")
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="wait, but only so long")
+    parser.add_argument("--job-id", type=positive, metavar="ID", help="where several jobs fit")
     _add_deployment(parser)
     parser.set_defaults(handler=submit)
 
@@ -88,17 +83,11 @@ def _add_export(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="to be scraped at; default: %(default)s")
     parser.add_argument("--port", "--prometheus-port", type=int, default=9090, help="default: %(default)s")
     parser.add_argument("--run-id", metavar="ID", help="only this run's metrics")
-    parser.add_argument("--interval", type=_above_zero, metavar="SECONDS", help="keep exporting, this often")
+    parser.add_argument("--interval", type=positive, metavar="SECONDS", help="keep exporting, this often")
     parser.add_argument(
         "--once", action="store_true", help="stop after one export, even as a scrape endpoint"
     )
     parser.set_defaults(handler=export_metrics)
-
-
-def _above_zero(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError("must be a whole number above 0")
-    return int(text)
 
 
 def submit(arguments: Namespace) -> None:
@@ -194,9 +183,7 @@ def _repeat(export: Callable[[], int], interval: int | None) -> None:
 
 
 def report(arguments: Namespace) -> None:
-    path = Path(arguments.output)
-    if path.is_dir() or not path.parent.is_dir():
-        raise IdrError(f"Cannot write {path}: name a file in a folder that exists.")
+    path = output.writable(arguments.output)
     from idr_spark.cli.commands import open_workspace
 
     path.write_text(open_workspace(arguments).report(arguments.show_values), encoding="utf-8")

@@ -6,6 +6,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
+from idr_spark.sql_text import literal
 from idr_spark.transforms.frames import local_frame
 
 FIRST_NAMES = ["Ada", "Ben", "Chloe", "Dev", "Elif", "Femi", "Grace", "Hugo", "Ines", "Jon", "Kira", "Luis"]
@@ -122,11 +123,10 @@ def a_day_of_changes(spark: SparkSession, schema: str) -> list[str]:
     )
     spark.sql(
         f"MERGE INTO {schema}.pos USING (SELECT min(receipt_id) AS id FROM {schema}.pos WHERE "
-        f"phone = :shop AND loyalty_id IS NULL) "
+        f"phone = {literal(SHOP_PHONE)} AND loyalty_id IS NULL) "
         "ON receipt_id = id OR receipt_id = '00009' "
         "WHEN MATCHED AND receipt_id = id THEN UPDATE SET loyalty_id = 'L000003', updated_at = current_timestamp() "
         "WHEN MATCHED THEN DELETE",
-        args={"shop": SHOP_PHONE},
     )
     return [
         "a new customer signs up",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idr_spark.config.golden_fields import RECORD_TIME
 from idr_spark.config.modeling import Role
 from idr_spark.modeling import role_words
 from idr_spark.modeling.cleaning import clean
@@ -21,7 +22,6 @@ _STANDARD_NAMES: dict[Role, str] = {
     "last_name": "last_name",
     "full_name": "full_name",
 }
-TIME_ATTRIBUTE = "record_updated_at"
 # Two columns of one of these roles may hold quite different things, so the role alone does not line them up.
 _VAGUE_ROLES = ("id", "place", "category", "text", "date_part", "date")
 
@@ -106,7 +106,7 @@ def _overlap(one: Column, other: Column) -> float:
 
 def _name(attributes: list[Attribute]) -> None:
     """Give each attribute its most specific role and a name of its own."""
-    taken = {TIME_ATTRIBUTE}
+    taken = {RECORD_TIME}
     for attribute in attributes:
         roles = [column.role for column in attribute.columns.values()]
         attribute.role = min(roles, key=lambda role: role in ("text", "category"))

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import yaml
 
-from idr_spark.modeling.alignment import TIME_ATTRIBUTE, Attribute
+from idr_spark.config.golden_fields import RECORD_TIME
+from idr_spark.modeling.alignment import Attribute
 from idr_spark.modeling.identifiers import Sharing
 from idr_spark.modeling.profiling import Proposal, propose
 from idr_spark.modeling.source_profile import SourceProfile, SourceSample, quoted
@@ -62,7 +63,7 @@ def _source(profile: SourceProfile, proposal: Proposal) -> Iterator[str]:
         yield from ["    identifiers:", *identifiers]
     mapped = {a.name: a.columns[table_id].expression for a in proposal.attributes if table_id in a.columns}
     if profile.time_column:
-        mapped[TIME_ATTRIBUTE] = quoted(profile.time_column)
+        mapped[RECORD_TIME] = quoted(profile.time_column)
     yield "    attributes:" if mapped else "    attributes: {}"
     for name, expression in mapped.items():
         yield f"      {_scalar(name)}: {_scalar(expression)}"

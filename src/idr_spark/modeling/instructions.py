@@ -49,11 +49,9 @@ def _statistics(role: Role, column: pa.ChunkedArray) -> dict[str, object]:
 
 
 def _query(endpoint: str, request: str) -> str:
-    try:
-        from databricks.sdk import WorkspaceClient
-        from databricks.sdk.service.serving import ChatMessage, ChatMessageRole
-    except ImportError:
-        raise ModelError("modeling.model_instructions needs the databricks-sdk package.") from None
+    from databricks.sdk import WorkspaceClient
+    from databricks.sdk.service.serving import ChatMessage, ChatMessageRole
+
     messages = [
         ChatMessage(role=ChatMessageRole.SYSTEM, content=_PROMPT),
         ChatMessage(role=ChatMessageRole.USER, content=request),

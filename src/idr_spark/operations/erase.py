@@ -13,9 +13,10 @@ from idr_spark.config.parse import nearest
 from idr_spark.config.schema import Config
 from idr_spark.errors import LimitError, WorkspaceError
 from idr_spark.operations.lookup import Spelling, holds, holds_any, spellings
-from idr_spark.run.result import RunResult, now
+from idr_spark.result import RunResult, now
 from idr_spark.store import tables as t
 from idr_spark.store.store import Store
+from idr_spark.transforms.edges import size_limits
 from idr_spark.transforms.erasure import key_hash, value_hash
 from idr_spark.transforms.frames import local_frame
 
@@ -76,7 +77,7 @@ def _meant(store: Store, config: Config, value: str, identifier_type: str | None
             "That value is excluded, a placeholder or of no rule's form, so it names nobody; erase by key."
         )
     counts = store.read(t.RECORDS).select(*(F.count_if(holds(found)) for found in possible)).collect()[0]
-    limits = {rule.rule_id: rule.settings.max_group_size for rule in config.active_rules}
+    limits = size_limits(config)
     if any(count > limits[found.rule_id] for found, count in zip(possible, counts, strict=True)):
         raise WorkspaceError(
             "That value is held by more records than max_group_size, so it names no one person; erase by key."

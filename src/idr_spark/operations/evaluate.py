@@ -81,13 +81,13 @@ def measure(cells: DataFrame) -> Evaluation:
     """`cells` counts the records (`n`) of each cluster and true entity, and names one of them (`key`)."""
     n = F.col("n").cast("double")
     found, true = (F.sum(n).over(Window.partitionBy(side)) for side in ("resolved_id", "truth"))
-    sized = cells.select(n.alias("n"), found.alias("found"), true.alias("true"))
+    sizes = cells.select(n.alias("n"), found.alias("found"), true.alias("true"))
 
     def pairs(size: str) -> Column:
         return F.sum(n * (F.col(size) - 1) / 2)
 
     cubes = [F.sum(n * n / F.col(side)) for side in ("found", "true")]
-    records, right, linked, wanted, precision, recall = sized.agg(
+    records, right, linked, wanted, precision, recall = sizes.agg(
         F.sum(n), pairs("n"), pairs("found"), pairs("true"), *cubes
     ).collect()[0]
     if not records:

@@ -54,10 +54,10 @@ def spellings(
     return list(dict.fromkeys(found))
 
 
-def holds(spelling: Spelling, column: str = "identifiers") -> Column:
+def holds(spelling: Spelling) -> Column:
     entry = F.struct(F.lit(spelling.rule_id).alias("rule_id"), F.lit(spelling.value).alias("value"))
-    return F.array_contains(column, entry)
+    return F.array_contains("identifiers", entry)
 
 
-def holds_any(wanted: list[Spelling], column: str = "identifiers") -> Column:
-    return reduce(operator.or_, (holds(spelling, column) for spelling in wanted), F.lit(False))
+def holds_any(wanted: list[Spelling]) -> Column:
+    return reduce(operator.or_, (holds(spelling) for spelling in wanted), F.lit(False))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from idr_spark.config.schema import RunSettings
-from idr_spark.run.result import now
+from idr_spark.result import now
 from idr_spark.store import tables as t
 from idr_spark.store.publish import recover
 from idr_spark.store.purge import vacuum
@@ -58,7 +58,7 @@ def _expire(store: Store, table: t.Table, settings: RunSettings) -> int:
         return 0
     days = settings.dry_run_retention_days if table in DRY_RUNS else settings.log_retention_days
     statement = (
-        f"DELETE FROM {{table}} WHERE {LOG_TIMES.get(table, 'created_at')} < CAST(:before AS TIMESTAMP)"
+        f"DELETE FROM {{table}} WHERE {LOG_TIMES.get(table, 'created_at')} < CAST({{before}} AS TIMESTAMP)"
     )
     deleted = store.execute(table, statement, before=(now() - timedelta(days=days)).isoformat())
     return max(0, deleted[0].num_affected_rows)

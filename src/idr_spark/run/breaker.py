@@ -1,6 +1,6 @@
 """The circuit breaker: stops a run that would upend an established workspace."""
 
-from idr_spark.run.result import RunResult
+from idr_spark.result import RunResult
 from idr_spark.store.state import Published
 
 SMALLEST_GUARDED_WORKSPACE = 1000

@@ -1,4 +1,4 @@
-"""The three ways a run ends: with nothing to do, as a dry run, or with a publish."""
+"""The state that a run leaves behind, with a publish or with nothing to do."""
 
 from collections import Counter
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pyspark.sql import DataFrame
 
 from idr_spark.config.schema import Config, digest
-from idr_spark.run.result import RunResult
+from idr_spark.result import RunResult
 from idr_spark.store.change_set import Stamp
 from idr_spark.store.scratch import Scratch
 from idr_spark.store.snapshot import Snapshot

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from idr_spark.run.result import RunResult
+from idr_spark.result import RunResult
 from idr_spark.transforms import stable_ids
 from idr_spark.transforms.frames import Keep, counted, sized
 from idr_spark.transforms.movement import movement_totals

@@ -12,7 +12,7 @@ from idr_spark.errors import ModelError
 from idr_spark.modeling.model import Model
 from idr_spark.modeling.spark_training import SparkTrainingData
 from idr_spark.modeling.training import train
-from idr_spark.run.result import now
+from idr_spark.result import now
 from idr_spark.run.tracking import Tracker
 from idr_spark.sources.extract import extract_all, open_sources
 from idr_spark.store.models import ModelVersion, model_versions, rewrite_models, save_model

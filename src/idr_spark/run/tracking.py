@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from idr_spark.errors import IdrError, OverlapError, RunError
-from idr_spark.run.result import RunResult, Stage, now
+from idr_spark.result import RunResult, Stage, now
 from idr_spark.spark_errors import describe
 from idr_spark.store import run_logs
 from idr_spark.store.publish import LOST

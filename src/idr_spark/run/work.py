@@ -1,9 +1,8 @@
 """Which records a run resolves: all of them, or the scope of what changed."""
 
-import operator
 from collections import Counter
 from dataclasses import dataclass
-from functools import reduce
+from itertools import accumulate
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -14,13 +13,13 @@ from idr_spark.store import tables as t
 from idr_spark.transforms import scope as scoping
 from idr_spark.transforms.edges import MUST_LINK, identifier_type
 from idr_spark.transforms.erasure import erased_keys
-from idr_spark.transforms.frames import among, counted, local_frame, lookup, sized, union
+from idr_spark.transforms.frames import among, local_frame, lookup, sized, union
 from idr_spark.transforms.guards import NEVER_LINK
 from idr_spark.transforms.identifiers import VALUE
 from idr_spark.transforms.records import from_stored
-from idr_spark.transforms.stable_ids import IDENTITY, as_old, as_shown, with_past
+from idr_spark.transforms.stable_ids import IDENTITY, as_old, with_past
 
-Rows = dict[t.Table, DataFrame]
+TableRows = dict[t.Table, DataFrame]
 LABELS = ("component_id", *IDENTITY)
 
 
@@ -29,9 +28,9 @@ class Work:
     nodes: DataFrame  # the records to resolve, each with a `node` number and its past
     counts: Counter[str]  # of those, by source
     gone: DataFrame  # the past of the records that are deleted
-    has_past: bool
+    has_past: bool  # False spares a first run the search for records that moved
     retired: DataFrame  # the retired IDs that may be affected
-    replaced: Rows  # of each output, the stored rows that this run derives again
+    replaced: TableRows  # of each output, the stored rows that this run derives again
     oversized: DataFrame  # values already known to be oversized
     recounted: DataFrame  # those of them whose rows this run writes
 
@@ -116,28 +115,32 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
         **{table: among(held(table), cluster_ids, "resolved_id") for table in (t.CLUSTERS, t.GOLDEN)},
     }
     nodes, counts = _numbered(union([unchanged, changed]), context)
-    return Work(nodes, counts, gone, True, retired, replaced, scope.oversized, scope.recounted)
-
-
-def without_settled(wanted: Rows, work: Work, context: Context) -> tuple[Rows, Rows]:
-    """The wanted and the stored rows to compare. Most records in a scope end as they began, and need no look."""
-    if context.result.mode == "FULL":
-        return wanted, work.replaced
-    # Only a record that did not change has an `old_component_id`.
-    is_settled = reduce(operator.and_, (F.col(name).eqNullSafe(F.col(f"old_{name}")) for name in LABELS))
-    records, count = counted(wanted[t.RECORDS].where(~is_settled), context.keep)
-    keys = union(rows.select("entity_key") for rows in (records, work.gone))
-    stored = context.keep(
-        among(work.replaced[t.RECORDS], sized(keys, count + context.result.deleted_entities), "entity_key")
+    return Work(
+        nodes,
+        counts,
+        gone=gone,
+        has_past=True,
+        retired=retired,
+        replaced=replaced,
+        oversized=scope.oversized,
+        recounted=scope.recounted,
     )
-    new, old = ({t.RECORDS: rows, t.MEMBERSHIP: as_shown(rows, context.config)} for rows in (records, stored))
-    return wanted | new, work.replaced | old
 
 
 def _numbered(records: DataFrame, context: Context) -> tuple[DataFrame, Counter[str]]:
-    """Positions, not hashes, so two records can never share a number. Keeping them fixes the numbers."""
-    nodes = context.keep(records.withColumn("node", F.monotonically_increasing_id()))
-    return nodes, Counter({source: n for source, n in nodes.groupBy("table_id").count().collect()})
+    """Numbers from zero, not hashes, so that no two records share one and components need no look-up."""
+    placed = context.keep(records.withColumn("node", F.monotonically_increasing_id()))
+    # Spark counts within each partition, whose number it puts above the low 33 bits.
+    partition, place = F.shiftright("node", 33).cast("int"), F.col("node").bitwiseAND((1 << 33) - 1)
+    by_partition: Counter[int] = Counter()
+    by_source: Counter[str] = Counter()
+    for number, source, count in placed.groupBy(partition, "table_id").count().collect():
+        by_partition[number] += count
+        by_source[source] += count
+    starts = list(accumulate((by_partition[n] for n in range(max(by_partition, default=0))), initial=0))
+    return placed.withColumn(
+        "node", F.get(F.expr(f"array({', '.join(map(str, starts))})"), partition) + place
+    ), by_source
 
 
 def _erased_keys(records: DataFrame, context: Context) -> DataFrame:

@@ -115,7 +115,7 @@ def _with_records(
         for table_id, opened in sources.items()
         if opened.format == "csv" and "encoding" not in map(str.lower, opened.source.options)
     }
-    surveys = survey(rows, guessed_encoding, now, is_whole=extract.keys is None)
+    surveys = survey(rows, guessed_encoding, now, whole={t for t in rows if not extract.positions[t].records})
     for table_id, found in surveys.items():
         extract.rows_read += found.rows
         extract.warnings += _warnings(table_id, found)

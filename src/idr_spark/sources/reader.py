@@ -72,9 +72,10 @@ def open_source(spark: SparkSession, source: Source, catalog: str | None = None)
 
 def _connectors_words(error: Exception) -> str:
     """No row has been read yet, so they quote none."""
-    if re.search("ClassNotFound|No suitable driver|DATA_SOURCE_NOT_FOUND", str(error)):
+    text = f"{error}\n{getattr(error, '_stackTrace', '')}"  # from Spark 4.1, only the stack has the cause
+    if re.search("ClassNotFound|No suitable driver|DATA_SOURCE_NOT_FOUND", text):
         return "its driver or connector is not on Spark's class path; on a laptop, name the jar in IDR_JARS"
-    causes = re.findall(r"^(?::|Caused by:) [\w.$]+: (.+)", str(error), re.MULTILINE)
+    causes = re.findall(r"^(?::|Caused by:) [\w.$]+: (.+)", text, re.MULTILINE)
     return " ".join(dict.fromkeys(causes[:2])) or first_sentences(error)
 
 

@@ -25,11 +25,14 @@ class Survey:
 
 
 def survey(
-    rows: dict[str, DataFrame], from_text: set[str], now: datetime, is_whole: bool
+    rows: dict[str, DataFrame], from_text: set[str], now: datetime, whole: set[str]
 ) -> dict[str, Survey]:
-    """`rows` are mapped rows by table_id; `from_text` names the sources that were decoded from bytes."""
+    """`rows` are mapped rows by table_id; `from_text` names the sources that were decoded from bytes, and
+    `whole` those of which these are all the rows.
+    """
     facts = union(_facts(frame, table_id, table_id in from_text) for table_id, frame in rows.items())
     past = F.when(F.col("watermark_value") <= F.lit(now), F.col("watermark_value"))
+    day_or_none = F.col("day_number") | F.col("watermark_value").isNull()
     totals = facts.groupBy("table_id").agg(
         F.count("*").alias("rows"),
         F.count_if("null_key").alias("null_keys"),
@@ -38,7 +41,9 @@ def survey(
         F.unix_micros(F.max(past)).alias("watermark_micros"),
         *(F.max(name).alias(name) for name in ("ambiguous_time", "undecoded", "longest", "values")),
         # Of a part of the rows, this could be true of any counter.
-        (F.bool_and("day_number") & F.lit(is_whole)).alias("day_numbers"),
+        (F.bool_or("day_number") & F.bool_and(day_or_none) & F.col("table_id").isin(*whole, "")).alias(
+            "day_numbers"
+        ),
     )
     surveys = dict.fromkeys(rows, Survey())
     for total in totals.collect():

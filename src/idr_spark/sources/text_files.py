@@ -1,6 +1,7 @@
 """Reads CSV and JSON with every value as text, so that `007` stays `007`."""
 
 import csv
+import re
 from collections import Counter
 
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
@@ -12,6 +13,7 @@ from idr_spark.transforms.frames import named
 
 SEPARATORS = ",;\t|"
 HEAD_LINES = 20
+LIKE_A_VALUE = re.compile(r"^[\d\W]+$|@")
 UNDECODED = "\ufffd"
 ENCODING_ADVICE = "is not UTF-8; save it as UTF-8, or set `options: {encoding: windows-1252}` (or UTF-16)"
 CSV_OPTIONS = {
@@ -42,6 +44,8 @@ def _down_to_header(head: list[str], separator: str) -> list[list[str]]:
     lines = [[cell.strip() for cell in cells] for cells in csv.reader(head, delimiter=separator)]
     filled = [sum(map(bool, cells)) for cells in lines]
     top = lines[: next(n for n, count in enumerate(filled) if 2 * count > max(filled) or not max(filled)) + 1]
+    if any(LIKE_A_VALUE.search(cell) for cell in top[-1]):
+        top = lines[:1]
     names = [name.casefold() for name in top[-1] if name]
     if len(set(names)) < len(names):
         raise IdrError("the file's header repeats a column name, or is missing")

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from idr_spark.errors import ModelError
 from idr_spark.modeling.model import Model
-from idr_spark.run.result import now
+from idr_spark.result import now
 from idr_spark.store.store import Store
 from idr_spark.store.tables import MODELS
 

@@ -12,7 +12,7 @@ from functools import partial
 from pyspark.sql import DataFrame
 
 from idr_spark.errors import OverlapError
-from idr_spark.run.result import RunResult
+from idr_spark.result import RunResult
 from idr_spark.store import change_set, run_logs
 from idr_spark.store.purge import purge_erased
 from idr_spark.store.scratch import Scratch
@@ -82,7 +82,7 @@ def recover(store: Store) -> tuple[State, str | None]:
         return released, f"Finished the interrupted publish of {pending.result.run_id}."
     # The outputs now count as edited, so the next run is FULL and compares with what they really hold.
     store.execute(
-        ID_EVENTS, "DELETE FROM {table} WHERE publish_number = :number", number=pending.target.number
+        ID_EVENTS, "DELETE FROM {table} WHERE publish_number = {number}", number=pending.target.number
     )
     forgetful = state.published.model_copy(update={"fingerprints": {}})
     released = _release(store, claimed, forgetful)
@@ -116,7 +116,7 @@ def _finish(
     pending = claimed.pending
     assert pending
 
-    confirmed_at = time.time()
+    confirmed_at = 0.0
 
     def still_owned() -> None:
         nonlocal confirmed_at

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspark.sql import functions as F
 
-from idr_spark.run.result import RunResult
+from idr_spark.result import RunResult
 from idr_spark.store.state import Published
 from idr_spark.store.store import Store, source_column, target_column
 from idr_spark.store.tables import METRICS, RULE_AUDIT, RUN_HISTORY, STAGE_METRICS, Table

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel
 
-from idr_spark.run.result import RunResult
+from idr_spark.result import RunResult
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 NO_WATERMARK = datetime(1900, 1, 1, tzinfo=UTC)

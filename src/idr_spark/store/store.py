@@ -2,6 +2,7 @@
 
 import copy
 import random
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
@@ -12,7 +13,7 @@ from pyspark.sql import functions as F
 
 from idr_spark.errors import WorkspaceError
 from idr_spark.spark_errors import is_write_conflict
-from idr_spark.sql_text import properties_clause, quoted, workspace_name
+from idr_spark.sql_text import literal, properties_clause, quoted, workspace_name
 from idr_spark.store.history import Commit, commits_since, properties_of
 from idr_spark.store.state import Pending, Published, State
 from idr_spark.store.tables import FORMAT_VERSION, STATE, Table
@@ -79,10 +80,11 @@ class Store:
                 time.sleep(random.uniform(0, 0.2 * 2**attempt))
         raise WorkspaceError(f"Another process keeps writing to {what}; try again when it has finished.")
 
-    def execute(self, table: Table, statement: str, **values: Any) -> list[Any]:
-        """Runs SQL in which `{table}` stands for the table and `:name` for a bound value."""
-        sql = statement.replace("{table}", self.name_of(table))
-        return self.commit(table.name, lambda: self.spark.sql(sql, args=values or None).collect())
+    def execute(self, table: Table, statement: str, **values: str | int) -> list[Any]:
+        """Runs SQL in which `{table}` stands for the table and `{name}` for a value."""
+        texts = {name: literal(value) for name, value in values.items()} | {"table": self.name_of(table)}
+        sql = re.sub(r"\{(\w+)\}", lambda found: texts.get(found[1], found[0]), statement)
+        return self.commit(table.name, lambda: self.spark.sql(sql).collect())
 
     def append(self, table: Table, rows: DataFrame, **options: str) -> None:
         writer = self._shaped(table, rows).writeTo(self.name_of(table)).options(**options)
@@ -130,8 +132,8 @@ class Store:
         """Writes the row if nobody else has claimed it since `expected_revision`."""
         updated = self.execute(
             STATE,
-            "UPDATE {table} SET revision = :revision, published = :published, pending = nullif(:pending, '') "
-            "WHERE revision = :expected",
+            "UPDATE {table} SET revision = {revision}, published = {published}, pending = nullif({pending}, '') "
+            "WHERE revision = {expected}",
             revision=new.revision,
             published=new.published.model_dump_json(),
             pending=new.pending.model_dump_json() if new.pending else "",

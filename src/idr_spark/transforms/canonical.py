@@ -55,7 +55,7 @@ def is_filled(value: Column) -> Column:
 
 def without_point_zero(text: Column) -> Column:
     """pandas saves the whole numbers of a column with blanks as 4155550101.0."""
-    return F.when(text.endswith(".0"), F.regexp_replace(text, r"^(\d+)\.0$", "$1")).otherwise(text)
+    return F.when(text.endswith(".0"), F.regexp_replace(text, r"^(-?\d+)\.0$", "$1")).otherwise(text)
 
 
 def canonical(text: Column, canonicalizer: str, region: str | None) -> Column:

@@ -48,10 +48,10 @@ def label_nodes(
 ) -> tuple[DataFrame, int]:
     """Labels each end of some kept edges with a node of its component, and counts the rounds."""
     edges = edges.select("src", "dst")
-    if not (count := edges.count()):
+    if edges.isEmpty():
         return edges.toDF("id", "component").limit(0), 0
     if algorithm == "contraction":
-        return contract(edges, count, keep, task_edges)
+        return contract(edges, keep, task_edges)
     if algorithm == "label_propagation":
         return _propagate(edges, max_iters, keep)
     return _with_graphframes(edges, keep), 1

@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from idr_spark.transforms.forest import SLICE, Forest
 from idr_spark.transforms.frames import Keep, counted
 
 TASK_EDGES = 12_000_000  # what one task solves within 1 GB
-SLICE = 1 << 20
-LOW_BITS = (1 << 33) - 1
+NODES_PER_EDGE = 8  # ids that count up from zero need so little memory that a task holds this many instead
 LABELS = "id long, component long"
 
 
-def contract(edges: DataFrame, count: int, keep: Keep, task_edges: int = TASK_EDGES) -> tuple[DataFrame, int]:
-    """Labels for the ends of `count` kept edges, and the rounds taken. After one round they are minima."""
+def contract(edges: DataFrame, keep: Keep, task_edges: int = TASK_EDGES) -> tuple[DataFrame, int]:
+    """Labels for the ends of some kept edges, and the rounds taken. After one round they are minima."""
+    extent = edges.select(F.count("*"), F.min(F.least("src", "dst")), F.max(F.greatest("src", "dst")))
+    count, lowest, highest = extent.collect()[0]
+    if lowest >= 0 and highest < NODES_PER_EDGE * task_edges:
+        return keep(edges.coalesce(1).mapInArrow(partial(_label_stream, size=highest + 1), LABELS)), 1
     parents: list[DataFrame] = []
     while count > task_edges:
         parent, edges = _shrink(edges, count, len(parents) + 1, task_edges, keep)
@@ -50,87 +55,75 @@ def _shrink(
     return seen.where(is_parent).select("id", "parent").distinct(), remaining.distinct()
 
 
+def _label_stream(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
+    """Any number of edges between ids below `size`, which are positions already."""
+    forest, seen = Forest(size), np.zeros(size, bool)
+    for ends in _chunks(batches, SLICE):
+        seen[ends] = True
+        forest.link(*ends)
+    for start in range(0, size, SLICE):
+        nodes = start + np.flatnonzero(seen[start : start + SLICE])
+        yield pa.record_batch([nodes, forest.roots(nodes).astype(np.int64)], ["id", "component"])
+
+
 def _label_chunks(batches: Iterator[pa.RecordBatch], task_edges: int, seed: int) -> Iterator[pa.RecordBatch]:
-    """Labels all edges at once, or in chunks where a hub's neighbours would pass the limit."""
-    ends: list[np.ndarray] = []
-    held = 0
-    for batch in batches:
-        ends.append(np.stack([batch.column(0).to_numpy(), batch.column(1).to_numpy()]))
-        held += batch.num_rows
-        if held >= task_edges:
-            yield from _labelled(ends, seed)
-            held = 0
-    if held:
-        yield from _labelled(ends, seed)
+    """Labels all edges at once, or in chunks where a hub's neighbours would pass the limit.
+
+    The label is a node of the component: with seed 0 the smallest, else one that the seed picks.
+    """
+    for ends in _chunks(batches, task_edges):
+        nodes, roots = _solved(ends, seed)
+        labels = nodes
+        if not seed:
+            labels = nodes.copy()
+            np.minimum.at(labels, roots, nodes)
+        for start in range(0, len(nodes), SLICE):
+            part = slice(start, start + SLICE)
+            yield pa.record_batch([nodes[part], labels[roots[part]]], ["id", "component"])
 
 
-def _labelled(ends: list[np.ndarray], seed: int) -> Iterator[pa.RecordBatch]:
-    nodes, component = label_edges(ends)
-    rank = _scrambled(nodes, seed) if seed else nodes
-    best = np.full(component.max() + 1, np.iinfo(np.int64).max)
-    np.minimum.at(best, component, rank)
-    if seed:
-        is_root = rank == best[component]
-        best[component[is_root]] = nodes[is_root]
-    for start in range(0, len(nodes), SLICE):
-        part = slice(start, start + SLICE)
-        yield pa.record_batch([nodes[part], best[component[part]]], ["id", "component"])
+def _solved(ends: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes in a scrambled order, and the position of each one's root."""
+    parts = [ends[:, start : start + SLICE] for start in range(0, ends.shape[1], SLICE)]
+    ranks = np.concatenate([_scrambled(part, seed) for part in parts], axis=None)
+    ranks.sort()
+    ranks = ranks[np.concatenate([[True], ranks[1:] != ranks[:-1]])]
+    # Ranks are spread evenly, so the first bits of one tell its position within a step or two.
+    bits = max(1, len(ranks).bit_length() - 1)
+    shift = np.uint64(64 - bits)
+    starts = np.searchsorted(ranks, np.arange(1 << bits, dtype=np.uint64) << shift).astype(np.int32)
+    forest, nodes = Forest(len(ranks)), np.empty(len(ranks), np.int64)
+    for part in parts:
+        wanted = _scrambled(part, seed).ravel()
+        positions = starts[(wanted >> shift).view(np.int64)]
+        short = np.flatnonzero(ranks[positions] != wanted)
+        while len(short):
+            positions[short] += 1
+            short = short[ranks[positions[short]] != wanted[short]]
+        nodes[positions] = part.ravel()
+        forest.link(*positions.reshape(2, -1))
+    del ranks, starts
+    return nodes, np.concatenate(
+        [forest.roots(part) for part in np.array_split(np.arange(len(nodes), dtype=np.int32), len(parts))]
+    )
 
 
-def _scrambled(nodes: np.ndarray, seed: int) -> np.ndarray:
+def _chunks(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[np.ndarray]:
+    """Arrays of shape (2, n), each but the last with `size` edges or a batch more."""
+    held: list[np.ndarray] = []
+    count = 0
+    for batch in chain(batches, [None]):
+        if batch is not None:
+            held.append(np.stack([batch.column(0).to_numpy(), batch.column(1).to_numpy()]))
+            count += batch.num_rows
+        if count >= size or (count and batch is None):
+            held, count = [np.concatenate(held, axis=1)], 0
+            yield held.pop()
+
+
+def _scrambled(ids: np.ndarray, seed: int) -> np.ndarray:
     """A one-to-one mix of the ids, the same in every task."""
-    mixed = (nodes.view(np.uint64) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (ids.view(np.uint64) + np.uint64(seed)) * np.uint64(0x9E3779B97F4A7C15)
     mixed ^= mixed >> np.uint64(32)
     mixed *= np.uint64(0xBF58476D1CE4E5B9)
-    return mixed.view(np.int64)
-
-
-def label_edges(ends: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted nodes and a component number for each. Empties `ends`, arrays of shape (2, n), as it goes."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    pairs = np.concatenate(ends, axis=1)
-    ends.clear()
-    nodes, positions = _numbered_by_offset(pairs) or _numbered_by_search(pairs)
-    del pairs
-    # With weights of any other type, SciPy would copy the graph.
-    graph = coo_array((np.ones(positions.shape[1], np.float64), tuple(positions)), (len(nodes),) * 2).tocsr()
-    del positions
-    return nodes, connected_components(graph, directed=False)[1]
-
-
-def _numbered_by_offset(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The nodes and each end's position among them, without a sort, for ids that are counted up from zero.
-
-    A run's are so within each partition, whose number lies above their low 33 bits.
-    """
-    if pairs.min() < 0 or (last := pairs.max() >> 33) > SLICE:
-        return None
-    ids, sizes = pairs.ravel(), np.zeros(last + 1, np.int64)
-    parts = [slice(start, start + SLICE) for start in range(0, len(ids), SLICE)]
-    for part in parts:
-        np.maximum.at(sizes, ids[part] >> 33, (ids[part] & LOW_BITS) + 1)
-    if sizes.sum() > 2 * len(ids):
-        return None
-    offsets = np.cumsum(sizes) - sizes
-    places, is_used = np.empty(len(ids), np.int32), np.zeros(sizes.sum(), bool)
-    for part in parts:
-        places[part] = offsets[ids[part] >> 33] + (ids[part] & LOW_BITS)
-    is_used[places] = True
-    positions = (np.cumsum(is_used, dtype=np.int32) - 1)[places]
-    nodes = np.empty(np.count_nonzero(is_used), np.int64)
-    nodes[positions] = ids
-    return nodes, positions.reshape(2, -1)
-
-
-def _numbered_by_search(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Searching in sorted slices stays in the cache, and needs little memory on the side."""
-    ids, nodes = pairs.ravel(), np.sort(pairs, axis=None)
-    nodes = nodes[np.concatenate([[True], nodes[1:] != nodes[:-1]])]
-    positions = np.empty(len(ids), np.int32)
-    for start in range(0, len(ids), 2 * SLICE):
-        part = ids[start : start + 2 * SLICE]
-        order = np.argsort(part)
-        positions[start + order] = np.searchsorted(nodes, part[order])
-    return nodes, positions.reshape(2, -1)
+    return mixed

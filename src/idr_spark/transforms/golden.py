@@ -53,14 +53,14 @@ def _candidate(pick: Pick, config: Config) -> Column:
     values = [attribute(config, name) for name in pick.attributes]
     has_value = reduce(operator.or_, (value.isNotNull() for value in values))
     rank, age = _source_rank(pick, config), _age(pick, config)
-    same_values = Window.partitionBy("cluster", *values)
+    alike = Window.partitionBy("cluster", *values)
     order = [rank, age] if pick.strategy == "SOURCE_PRIORITY" else [age, rank]
     if pick.strategy == "MOST_FREQUENT":
-        order.insert(0, -F.count("*").over(same_values))
+        order.insert(0, -F.count("*").over(alike))
     if pick.strategy == "LONGEST":
         order.insert(0, -F.length(F.trim(F.concat_ws("", *values))))
     if pick.strategy == "COLLECT":
-        has_value &= F.row_number().over(same_values.orderBy(*order, "entity_key")) == 1
+        has_value &= F.row_number().over(alike.orderBy(*order, "entity_key")) == 1
         order = values
     ranking = [column.alias(f"by_{n}") for n, column in enumerate(order)]
     given = [value.alias(f"value_{n}") for n, value in enumerate(values)]

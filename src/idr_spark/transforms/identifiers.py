@@ -65,7 +65,7 @@ def judging_steps(rule: Rule, config: Config, region: str | None) -> list[Callab
     plain = partial(canonical, canonicalizer=rule.settings.canonicalize, region=region)
     exclusions = [e for e in config.exclusions if e.identifier_type == rule.identifier_type]
     exact = [F.lit(e.value) for e in exclusions if e.match_type == "EXACT"]
-    exact += [plain(trimmed(value)) for value in exact]
+    exact += [plain(without_point_zero(trimmed(value))) for value in exact]
     like = F.like if rule.settings.canonicalize in ("NONE", "TRIM") else F.ilike
 
     def to_canonical(text: Column) -> Column:

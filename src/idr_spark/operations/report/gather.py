@@ -9,10 +9,9 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from idr_spark.operations.report import data
-from idr_spark.run.result import now
+from idr_spark.result import now
 from idr_spark.store import tables as t
 from idr_spark.store.models import model_versions
-from idr_spark.store.setup import require_workspace
 from idr_spark.store.store import Store
 from idr_spark.threads import in_parallel
 from idr_spark.transforms.edges import MUST_LINK
@@ -28,7 +27,6 @@ COMMON_FROM = 20  # records that share a value
 
 
 def gather(store: Store) -> data.ReportData:
-    require_workspace(store)
     parts = (_clusters, _problems, _rules, _pairs, _runs, _sizes, _model)
     found: dict[str, Any] = {}
     for part in in_parallel(lambda read: read(store), parts).values():
