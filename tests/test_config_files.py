@@ -193,7 +193,7 @@ def test_an_unreadable_file(monkeypatch):
         (["init", "a.csv", "-o", "nowhere/idr.yml"], "a folder that exists"),
         (["init", "a.csv", "-o", "folder.csv", "--force"], "name a file"),
         (["sql", "SELECT 1", "-o", "out.xlsx"], "must end in .csv"),
-        (["sql", "SELECT 1", "-o", "nowhere/out.csv"], "no folder nowhere"),
+        (["sql", "SELECT 1", "-o", "nowhere/out.csv"], "in a folder that exists"),
         (["sql", "SELECT 1", "-o", "folder.csv"], "name a file"),
     ],
 )

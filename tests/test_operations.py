@@ -88,7 +88,7 @@ def test_the_breaker_stops_an_emptied_source_and_rollback_undoes_accepting_it(wo
 def files_that_hold(warehouse, texts):
     def content(file):
         return (
-            str(parquet.read_table(file).to_pylist()).encode()
+            str(parquet.ParquetFile(file).read().to_pylist()).encode()
             if file.suffix == ".parquet"
             else file.read_bytes()
         )

@@ -30,7 +30,7 @@ class FolderCatalog:
         self._catalog = spark._jsparkSession.sharedState().externalCatalog()
         self._java = {
             name: getattr(self._jvm, f"org.apache.spark.sql.catalyst.catalog.{name}")
-            for name in ("CatalogTable", "CatalogTableType", "CatalogStorageFormat", "CatalogDatabase")
+            for name in ("CatalogTable", "CatalogTableType", "CatalogDatabase")
         }
 
     def open(self) -> None:
@@ -92,14 +92,14 @@ class FolderCatalog:
 
     def _catalog_table(self, schema: str, name: str, entry: dict[str, Any]) -> Any:
         sql, option = self._jvm.org.apache.spark.sql, self._jvm.scala.Option.apply
-        table_class, nothing = self._java["CatalogTable"], option(None)
+        table_class = self._java["CatalogTable"]
         location = self._jvm.java.net.URI(entry["location"]) if entry.get("location") else None
         location = (
             None if entry["type"] == "VIEW" else location or self._uri(self._default_folder(schema, name))
         )
-        storage = self._java["CatalogStorageFormat"](
-            option(location), nothing, nothing, nothing, False, self._scala_map(entry.get("options", {}))
-        )
+        path = {"path": sql.catalyst.catalog.CatalogUtils.URIToString(location)} if location else {}
+        options = self._scala_map(entry.get("options", {}) | path)
+        storage = sql.execution.datasources.DataSource.buildStorageFormatFromOptions(options)
         arguments = self._default_arguments() | {
             1: sql.catalyst.TableIdentifier(name, option(schema), option("spark_catalog")),
             2: getattr(self._java["CatalogTableType"], entry["type"])(),

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from idr_spark.result import RunResult
 from idr_spark.transforms import stable_ids
-from idr_spark.transforms.frames import Keep, counted, sized
+from idr_spark.transforms.frames import BROADCAST_ROWS, Keep, counted, sized
 from idr_spark.transforms.movement import movement_totals
 
 
@@ -31,7 +31,7 @@ def trace(moves: DataFrame, members: DataFrame, retired: DataFrame, keep: Keep) 
 
 def inherited_ids(movement: Movement, keep: Keep) -> DataFrame:
     inherited, count = counted(stable_ids.inherited_ids(movement.parts, movement.anchored), keep)
-    return sized(inherited, count).hint("shuffle_hash")
+    return inherited.hint("broadcast" if count <= BROADCAST_ROWS else "shuffle_hash")
 
 
 def id_books(

@@ -51,7 +51,7 @@ def save_model(store: Store, model: Model, settings_digest: str) -> ModelVersion
 
 
 def activate(store: Store, version: int) -> None:
-    statement = "UPDATE {table} SET activated_at = current_timestamp() WHERE version = :version"
+    statement = "UPDATE {table} SET activated_at = current_timestamp() WHERE version = {version}"
     if not store.execute(MODELS, statement, version=version)[0].num_affected_rows:
         raise ModelError(f"There is no model version {version}; `idr model --list` shows them.")
 

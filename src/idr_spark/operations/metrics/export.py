@@ -16,7 +16,7 @@ ROW_ID = (
 )
 MARK = (
     "UPDATE {table} SET exported_at = current_timestamp() "
-    f"WHERE exported_at IS NULL AND array_contains(split(:digests, ','), md5({ROW_ID}))"
+    f"WHERE exported_at IS NULL AND array_contains(split({{digests}}, ','), md5({ROW_ID}))"
 )
 
 
