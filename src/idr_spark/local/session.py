@@ -18,9 +18,9 @@ from idr_spark.errors import IdrError
 from idr_spark.local.catalog import FolderCatalog
 from idr_spark.local.class_archive import archive_options
 from idr_spark.local.jars import find_java, local_jars
+from idr_spark.local.memory import memory_bytes
 
 HEAP_SHARE = 0.6  # the rest is for Python workers and the file cache
-CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: str) -> SparkSession:
@@ -44,7 +44,7 @@ def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: s
 
 def local_settings(warehouse: Path) -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    heap_mb = max(1024, int(_memory_bytes() * HEAP_SHARE) >> 20)
+    heap_mb = max(1024, int(memory_bytes() * HEAP_SHARE) >> 20)
     jars = local_jars()
     java_options = [
         *archive_options(jars),
@@ -96,12 +96,6 @@ def _interrupt(context: SparkContext, *_: object) -> None:
     if context._jsc:
         threading.Thread(target=context.cancelAllJobs, daemon=True).start()
     raise KeyboardInterrupt
-
-
-def _memory_bytes() -> int:
-    caps = [Path(file).read_text().strip() for file in CGROUP_LIMITS if Path(file).exists()]
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return min([physical, *(int(cap) for cap in caps if cap.isdigit())])
 
 
 def _quiet_jvm(settings: SparkConf) -> object:
