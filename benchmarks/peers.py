@@ -27,7 +27,10 @@ def components(spark, folder: Path) -> dict:
     numbers, watch = spark.range(edges.count()), Stopwatch()
     with watch("contraction"):
         ours = connected_components(edges)
-    shapes = {"one chain": F.col("id") + 1, "one giant component": F.pmod(F.xxhash64("id"), F.col("id") + 1)}
+    shapes = {
+        "one chain": F.col("id") + 1,
+        "one giant component": F.pmod(F.xxhash64("id"), F.greatest("id", F.lit(1))),
+    }
     for name, neighbour in shapes.items():
         shape = hashed(numbers, "id", neighbour)
         with watch(f"contraction on {name}"):

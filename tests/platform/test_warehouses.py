@@ -11,6 +11,10 @@ import duckdb
 import pytest
 
 from idr_spark import IdrError, Workspace
+from idr_spark.config.files import load_config
+from idr_spark.result import now
+from idr_spark.sources.extract import extract_all, open_sources
+from idr_spark.transforms.frames import checkpoint
 
 PASSWORD = "s3cret-for-the-test"
 TABLE = "CREATE TABLE people (id bigint, email varchar, phone numeric(12), updated timestamp);"
@@ -70,6 +74,16 @@ def config_of(**options_by_source):
     }
 
 
+def in_duckdb(folder, statements):
+    with duckdb.connect(folder / "shop.duckdb") as connection:
+        connection.execute(statements)
+
+
+def duck(folder):
+    url = f"jdbc:duckdb:{folder}/shop.duckdb"
+    return {"url": url, "driver": "org.duckdb.DuckDBDriver", "dbtable": "people", "duckdb.read_only": "true"}
+
+
 def login(postgres):
     return {
         "url": postgres.url,
@@ -80,13 +94,10 @@ def login(postgres):
     }
 
 
+@pytest.mark.slow
 def test_two_databases_are_resolved_together_and_reconciled(
     spark, warehouse, postgres, tmp_path, monkeypatch
 ):
-    def in_duckdb(statements):
-        with duckdb.connect(tmp_path / "shop.duckdb") as connection:
-            connection.execute(statements)
-
     def clusters():
         return dict(
             workspace.table("identity_resolved_membership_current")
@@ -97,19 +108,15 @@ def test_two_databases_are_resolved_together_and_reconciled(
     monkeypatch.setenv("PG_PASSWORD", PASSWORD)
     postgres.sql("INSERT INTO people VALUES (1, 'zoë@x.org', 4155550101, now()), (2, 'b@x.org', NULL, NULL)")
     in_duckdb(
-        f"{TABLE} INSERT INTO people VALUES (1, 'zoë@x.org', NULL, now()), (2, NULL, 4155550101, now())"
+        tmp_path,
+        f"{TABLE} INSERT INTO people VALUES (1, 'zoë@x.org', NULL, now()), (2, NULL, 4155550101, now())",
     )
-    duck = {
-        "url": f"jdbc:duckdb:{tmp_path}/shop.duckdb",
-        "driver": "org.duckdb.DuckDBDriver",
-        "dbtable": "people",
-    }
     workspace = Workspace(spark, "databases", progress=None)
-    workspace.run(config=config_of(pg=login(postgres), duck=duck | {"duckdb.read_only": "true"}))
+    workspace.run(config=config_of(pg=login(postgres), duck=duck(tmp_path)))
     assert clusters() == {"duck:1": "duck:1", "duck:2": "duck:1", "pg:1": "duck:1", "pg:2": "pg:2"}
 
     postgres.sql("DELETE FROM people WHERE id = 1")
-    in_duckdb("UPDATE people SET email = 'b@x.org' WHERE id = 2")
+    in_duckdb(tmp_path, "UPDATE people SET email = 'b@x.org' WHERE id = 2")
     result = workspace.run()
     assert (result.mode, result.change_detection) == (
         "INCR",
@@ -120,6 +127,19 @@ def test_two_databases_are_resolved_together_and_reconciled(
     stored = str(workspace.table("config").collect())
     assert "{{env/PG_PASSWORD}}" in stored and PASSWORD not in stored
     assert not [file for file in warehouse.glob("databases_*/**/*.json") if PASSWORD in file.read_text()]
+
+
+def test_each_database_is_read_with_its_own_types(spark, postgres, tmp_path, monkeypatch):
+    monkeypatch.setenv("PG_PASSWORD", PASSWORD)
+    row = "INSERT INTO people VALUES (7, 'zoë@x.org', 4155550101, '2024-03-05 10:00')"
+    postgres.sql(f"TRUNCATE people; {row}")
+    in_duckdb(tmp_path, TABLE + row)
+    config = load_config(config_of(pg=login(postgres), duck=duck(tmp_path)))
+    records = extract_all(open_sources(spark, config, None), config, checkpoint, now()).records
+    found = records.selectExpr("entity_key", "identifiers.value", "string(record_time)").collect()
+    assert sorted(map(tuple, found)) == [
+        (key, ["zoë@x.org", "4155550101"], "2024-03-05 10:00:00") for key in ("duck:7", "pg:7")
+    ]
 
 
 @pytest.mark.parametrize(
