@@ -5,11 +5,11 @@ import re
 import time
 import uuid
 
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
 from idr_spark.store.store import Store
 from idr_spark.threads import in_parallel
+from idr_spark.transforms.frames import checkpoint
 
 NAME = re.compile(r"scratch_(?P<revision>\d*)_(?P<time>\d+)_(?P<token>\w{32})_\d+")
 ABANDONED_AFTER_SECONDS = 2 * 24 * 3600
@@ -33,8 +33,7 @@ class Scratch:
 
     def __call__(self, frame: DataFrame) -> DataFrame:
         if self._checkpoints:
-            # Serialized: as millions of objects, the rows would keep the garbage collector busy.
-            return frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK)
+            return checkpoint(frame)
         name = f"{self._prefix}_{next(self._numbers)}"
         self._tables.append(name)
         table = self._store.qualified("work", name)

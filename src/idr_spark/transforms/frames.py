@@ -5,6 +5,7 @@ from functools import reduce
 from typing import Any
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, MapType, StructField
@@ -25,7 +26,8 @@ ARROW_TYPES = {
 
 
 def checkpoint(frame: DataFrame) -> DataFrame:
-    return frame.localCheckpoint()
+    """Serialized: as millions of objects, the rows would keep the garbage collector busy."""
+    return frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK)
 
 
 def counted(frame: DataFrame, keep: Keep) -> tuple[DataFrame, int]:
