@@ -81,7 +81,7 @@ def test_a_cluster_gives_the_result_of_local_mode(spark, master, tmp_path):
     assert job.returncode == 0, (job.stdout + job.stderr)[-3000:]
 
     logs = [file.read_text() for file in tmp_path.glob("worker*/*/*/stderr")]
-    assert ["Finished task" in log for log in logs] == [True, True] and "PythonRunner" in "".join(logs)
+    assert ["Finished task" in log for log in logs] == [True, True] and "arrow.memory" in "".join(logs)
     for table, columns in {
         "identity_resolved_membership_current": ["entity_key", "resolved_id"],
         "identity_edges_current": ["rule_id", "left_entity_key", "right_entity_key", "score"],
