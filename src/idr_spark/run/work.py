@@ -132,15 +132,15 @@ def _numbered(records: DataFrame, context: Context) -> tuple[DataFrame, Counter[
     placed = context.keep(records.withColumn("node", F.monotonically_increasing_id()))
     # Spark counts within each partition, whose number it puts above the low 33 bits.
     partition, place = F.shiftright("node", 33).cast("int"), F.col("node").bitwiseAND((1 << 33) - 1)
-    by_partition: Counter[int] = Counter()
+    sizes: Counter[int] = Counter()
     by_source: Counter[str] = Counter()
-    for number, source, count in placed.groupBy(partition, "table_id").count().collect():
-        by_partition[number] += count
+    totals = placed.groupBy(partition, "table_id").agg(F.count("*"), F.max(place))
+    for number, source, count, last_place in totals.collect():
+        sizes[number] = max(sizes[number], last_place + 1)  # not the count: Spark may leave gaps
         by_source[source] += count
-    starts = list(accumulate((by_partition[n] for n in range(max(by_partition, default=0))), initial=0))
-    return placed.withColumn(
-        "node", F.get(F.expr(f"array({', '.join(map(str, starts))})"), partition) + place
-    ), by_source
+    starts = accumulate((sizes[number] for number in range(max(sizes, default=0))), initial=0)
+    start = F.get(F.expr(f"array({', '.join(map(str, starts))})"), partition)
+    return placed.withColumn("node", start + place), by_source
 
 
 def _erased_keys(records: DataFrame, context: Context) -> DataFrame:
