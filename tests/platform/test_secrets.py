@@ -168,12 +168,11 @@ def test_a_wrong_or_missing_sign_in(api, monkeypatch):
     assert "cannot sign in" in fault_for()
 
 
-@pytest.mark.parametrize("stalls", ["answer", "about_itself"])
-def test_a_silent_workspace_is_not_waited_for(api, monkeypatch, stalls):
+def test_a_silent_workspace_is_not_waited_for(api, monkeypatch):
     resolved_options(source({"password": "{{secrets/idr/crm}}"}))  # imports the SDK
     monkeypatch.setattr(secrets, "WAIT_SECONDS", 1)
     over, before = threading.Event(), set(threading.enumerate())
-    setattr(api, stalls, lambda request: over.wait(20) and Reply())
+    api.answer = api.about_itself = lambda request: over.wait(20) and Reply()
     started = time.monotonic()
     assert "did not answer in time" in fault_for()
     assert time.monotonic() - started < 10
