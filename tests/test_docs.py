@@ -63,7 +63,7 @@ def test_every_command_parses_and_every_link_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_getting_started_and_then_the_runbook(follow, monkeypatch, capsys):
+def test_getting_started(follow, monkeypatch, capsys):
     start, (rules,) = "docs/getting-started.md", blocks("docs/getting-started.md", "yaml")
     Path("crm.csv").write_text(CRM)
     Path("idr.yml").write_text(rules)
@@ -77,8 +77,19 @@ def test_getting_started_and_then_the_runbook(follow, monkeypatch, capsys):
     assert "the same PHONE +14155552671" in follow("manual", blocks(start, "sh")[-1])
     assert len(Path("customers.csv").read_text().splitlines()) == 3
 
+
+@pytest.mark.slow
+def test_the_runbook(follow):
+    (rules,) = blocks("docs/getting-started.md", "yaml")
+    Path("crm.csv").write_text(CRM)
+    Path("idr.yml").write_text(rules)
     Path("new.yml").write_text(rules + blocks("docs/configuration.md", "yaml")[0])
-    said = follow("manual", *blocks("docs/runbook.md", "sh"), blocks("docs/monitoring.md", "sh")[0])
+    said = follow(
+        "manual_runbook",
+        "idr run -c idr.yml",
+        *blocks("docs/runbook.md", "sh"),
+        blocks("docs/monitoring.md", "sh")[0],
+    )
     assert re.search(r"SPLIT +1", said) and "Erased 1 person(s): 1 record(s)" in said
     assert "<html" in Path("report.html").read_text()
 

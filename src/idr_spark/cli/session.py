@@ -23,4 +23,4 @@ def session_for(warehouse: str, may_create: bool) -> "SparkSession":
         raise WorkspaceError(
             f"There is no warehouse at {warehouse}. Name it with --warehouse, or start with `idr run -c FILE`."
         )
-    return idr_spark.local_session(warehouse)
+    return idr_spark.local_session(warehouse, record_classes=True)

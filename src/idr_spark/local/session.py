@@ -23,14 +23,21 @@ from idr_spark.local.memory import memory_bytes
 HEAP_SHARE = 0.6  # the rest is for Python workers and the file cache
 
 
-def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: str) -> SparkSession:
-    """A Spark session whose tables and views live in the folder `warehouse`. `conf` overrides settings."""
+def local_session(
+    warehouse: str | os.PathLike[str] = "idr_warehouse", *, record_classes: bool = False, **conf: str
+) -> SparkSession:
+    """A Spark session whose tables and views live in the folder `warehouse`. `conf` overrides settings.
+
+    With `record_classes`, the first such process is slower so that later ones start faster.
+    """
     folder = Path(warehouse).expanduser().resolve()
     if SparkContext._active_spark_context:
         return _running_session(folder)
     find_java()
     folder.mkdir(parents=True, exist_ok=True)
-    settings = SparkConf(loadDefaults=False).setAll([*(local_settings(folder) | conf).items()])
+    settings = SparkConf(loadDefaults=False).setAll(
+        [*(local_settings(folder, record_classes) | conf).items()]
+    )
     context = SparkContext(conf=settings, gateway=SparkContext._gateway or _quiet_jvm(settings))
     context.pythonExec = sys.executable
     if threading.current_thread() is threading.main_thread():
@@ -42,12 +49,12 @@ def local_session(warehouse: str | os.PathLike[str] = "idr_warehouse", **conf: s
     return spark
 
 
-def local_settings(warehouse: Path) -> dict[str, str]:
+def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     heap_mb = max(1024, int(memory_bytes() * HEAP_SHARE) >> 20)
     jars = local_jars()
     java_options = [
-        *archive_options(jars),
+        *archive_options(jars, record_classes),
         *("-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"),
         *(f"-Xms{heap_mb // 4}m", f"-Xmn{min(heap_mb // 8, 768 * cores)}m"),
         *("-XX:MetaspaceSize=512m", "-XX:ReservedCodeCacheSize=512m"),
