@@ -1,6 +1,7 @@
 """A small HTTP server on loopback that records its requests and answers as a test says."""
 
 import json
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -74,3 +75,16 @@ def serving(answer: Callable[[Request], Reply]) -> Iterator[Server]:
             yield Server(f"http://127.0.0.1:{server.server_port}", requests)
         finally:
             server.shutdown()
+
+
+@contextmanager
+def signed_in_to(stub, token, monkeypatch, folder):
+    """Serves the stub as the only Databricks workspace that the SDK can find."""
+    for name in [name for name in os.environ if name.startswith("DATABRICKS_")]:
+        monkeypatch.delenv(name)
+    (folder / "profiles").touch()
+    with serving(stub) as stub.server:
+        settings = {"HOST": stub.server.url, "TOKEN": token, "AUTH_TYPE": "pat"}
+        for name, value in (settings | {"CONFIG_FILE": str(folder / "profiles")}).items():
+            monkeypatch.setenv(f"DATABRICKS_{name}", value)
+        yield stub

@@ -2,7 +2,6 @@
 
 import base64
 import logging
-import os
 import re
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import traceback
 from pathlib import Path
 
 import pytest
-from loopback import Reply, in_turn, serving
+from loopback import Reply, in_turn, signed_in_to
 
 from idr_spark.config import secrets
 from idr_spark.config.files import load_config
@@ -112,14 +111,7 @@ class SecretsApi:
 
 @pytest.fixture
 def api(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("DATABRICKS_")]:
-        monkeypatch.delenv(name)
-    (tmp_path / "profiles").touch()
-    stub = SecretsApi()
-    with serving(stub) as stub.server:
-        settings = {"HOST": stub.server.url, "TOKEN": TOKEN, "AUTH_TYPE": "pat"}
-        for name, value in (settings | {"CONFIG_FILE": str(tmp_path / "profiles")}).items():
-            monkeypatch.setenv(f"DATABRICKS_{name}", value)
+    with signed_in_to(SecretsApi(), TOKEN, monkeypatch, tmp_path) as stub:
         yield stub
 
 

@@ -2,13 +2,12 @@
 
 import base64
 import json
-import os
 import subprocess
 import sys
 
 import pytest
 from bundle_files import load_bundle
-from loopback import Reply, in_turn, serving
+from loopback import Reply, in_turn, serving, signed_in_to
 from platform_cli import idr
 
 from idr_spark.databricks import deployment
@@ -58,14 +57,7 @@ class JobsApi:
 
 @pytest.fixture
 def api(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("DATABRICKS_")]:
-        monkeypatch.delenv(name)
-    (tmp_path / "profiles").touch()
-    jobs = JobsApi()
-    with serving(jobs) as jobs.server:
-        settings = {"HOST": jobs.server.url, "TOKEN": TOKEN, "AUTH_TYPE": "pat"}
-        for name, value in (settings | {"CONFIG_FILE": str(tmp_path / "profiles")}).items():
-            monkeypatch.setenv(f"DATABRICKS_{name}", value)
+    with signed_in_to(JobsApi(), TOKEN, monkeypatch, tmp_path) as jobs:
         monkeypatch.setattr(deployment, "POLL_SECONDS", 0.01)
         yield jobs
 

@@ -7,11 +7,11 @@ from collections import Counter
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 
+from idr_spark.config.files import SEPARATORS
 from idr_spark.errors import IdrError
 from idr_spark.transforms.canonical import WHITESPACE
 from idr_spark.transforms.frames import named
 
-SEPARATORS = ",;\t|"
 HEAD_LINES = 20
 LIKE_A_VALUE = re.compile(r"^[\d\W]+$|@")
 UNDECODED = "\ufffd"
