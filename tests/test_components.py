@@ -59,13 +59,13 @@ def test_a_long_chain_a_star_and_isolated_nodes_over_several_rounds(spark, adapt
     pairs = [(n, n + 1) for n in range(100_000)] + [(-1, -n) for n in range(2, 45_000)] + [(10**9, 10**9)]
     spark.conf.set("spark.sql.adaptive.enabled", adaptive)
     try:
-        result, rounds = module.label_nodes(
+        result = module.label_nodes(
             frame(spark, pairs).localCheckpoint(), "contraction", 1, checkpoint, 40_000
         )
-        assert labels(module._by_smallest(result)) == expected(pairs)
+        assert labels(module._by_smallest(result.rows)) == expected(pairs)
     finally:
         spark.conf.unset("spark.sql.adaptive.enabled")
-    assert 2 < rounds < 8
+    assert 2 < result.rounds < 8
 
 
 @pytest.mark.parametrize("seed", range(20))

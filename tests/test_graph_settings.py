@@ -7,7 +7,7 @@ import pytest
 from idr_spark import Workspace
 from idr_spark.config.files import load_config
 from idr_spark.transforms import golden
-from idr_spark.transforms.records import attribute_struct
+from idr_spark.transforms.records import attribute_array
 from idr_spark.transforms.stable_ids import as_shown
 
 SOURCE = {
@@ -44,7 +44,7 @@ def test_time_and_namespace_settings_pick_the_record(spark, settings, city):
     members = rows.selectExpr(
         "*", "namespace AS entity_key", "'t' AS table_id", "'one' AS resolved_id", "1 AS cluster"
     )
-    picked = golden.golden_values(members.withColumn("attributes", attribute_struct([members.city])), config)
+    picked = golden.golden_values(members.withColumn("attributes", attribute_array([members.city])), config)
     assert golden.with_golden_columns(picked, config).head().fields == {"city": city}
 
 

@@ -30,7 +30,7 @@ def config_of(**source):
 def read(spark, path, **source):
     config = config_of(path=str(path), **source)
     records = extract_all(open_sources(spark, config, None), config, checkpoint, NOW).records
-    return sorted(map(tuple, records.selectExpr("entity_key", "attributes.a0", "day(record_time)").collect()))
+    return sorted(map(tuple, records.selectExpr("entity_key", "attributes[0]", "day(record_time)").collect()))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from idr_spark.sources.extract import Extract, extract_all, extract_changes, ope
 from idr_spark.store.store import Store
 from idr_spark.store.tables import RECORDS
 from idr_spark.transforms import clusters, stable_ids
+from idr_spark.transforms.keys import with_key_parts
 from idr_spark.transforms.movement import record_changes
 
 
@@ -58,14 +59,17 @@ def _resolve(extract: Extract, work: Work, context: Context, tracker: Tracker) -
         evidence = linking.gather_evidence(work, context)
     with tracker.stage("Label Propagation") as label_stage:
         label_stage.notes = config.settings.components_algorithm
-        graph = linking.form_clusters(evidence, linking.find_components(evidence.strong, context), context)
+        graph = linking.form_clusters(evidence, in_scope, context)
     with tracker.stage("Membership Update") as member_stage:
-        members = keep(clusters.members(work.nodes, graph.clusters, graph.components, graph.accepted, config))
-        moves = stable_ids.moves(members, work.gone)
-        movement = identities.trace(moves if work.has_past else moves.limit(0), members, work.retired, keep)
+        members = with_key_parts(keep(clusters.members(work.nodes, graph.clusters, graph.components)), config)
+        if work.gone is None:
+            members, moves = stable_ids.as_new(members)
+        else:
+            moves = stable_ids.moves(members, work.gone)
+        movement = identities.trace(moves, members, work.retired, keep)
         inherited = identities.inherited_ids(movement, keep)
     with tracker.stage("Golden Profile Generation") as golden_stage:
-        profiles = outputs.profiles_of(members, context)
+        profiles = outputs.profiles_of(members, graph, context)
         records = tally(work.counts, profiles, evidence, graph, movement, context)
         upset = identities.count_movement(movement, result)
     counts = [

@@ -10,10 +10,10 @@ from idr_spark.config.files import load_config
 from idr_spark.config.schema import DEFAULT_MAX_GROUP_SIZE
 from idr_spark.errors import IdrError
 from idr_spark.transforms import golden
-from idr_spark.transforms.canonical import is_placeholder, trimmed
+from idr_spark.transforms.canonical import is_placeholder, trimmed, without_point_zero
 from idr_spark.transforms.edges import star_evidence, stars
 from idr_spark.transforms.frames import named
-from idr_spark.transforms.records import attribute_struct, says_something
+from idr_spark.transforms.records import attribute_array, says_something
 from idr_spark.transforms.times import as_time
 
 
@@ -29,7 +29,7 @@ def build_edges(identifiers: DataFrame, max_group_size: int = DEFAULT_MAX_GROUP_
         F.col("entity_key").cast("string").alias("node"),
         (F.col("entity_type") if "entity_type" in identifiers.columns else F.lit("")).alias("entity_type"),
         F.col("identifier_type").alias("rule_id"),
-        trimmed(F.col("identifier_value_norm").cast("string")).alias("value"),
+        without_point_zero(trimmed(F.col("identifier_value_norm").cast("string"))).alias("value"),
     )
     usable = held.where(F.col("entity_key").isNotNull() & ~is_placeholder(F.col("value"))).distinct()
     return star_evidence(stars(usable, F.lit(max_group_size))).select(
@@ -65,7 +65,7 @@ def golden_profiles(
         F.lit("all").alias("table_id"),
         F.substring_index("entity_key", ":", 1).alias("namespace"),
         time.cast("timestamp").alias("record_time"),
-        attribute_struct(
+        attribute_array(
             [F.when(says_something(trimmed(text), name), text) for name, text in texts.items()]
         ).alias("attributes"),
     )

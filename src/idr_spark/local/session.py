@@ -80,7 +80,10 @@ def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, s
         "spark.sql.sources.default": "delta",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.variable.substitute": "false",  # so that `${x}` in a query stays text
-        "spark.sql.shuffle.partitions": str(16 * cores),
+        "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+        # A partition that fits the processor's cache sorts much faster.
+        "spark.sql.shuffle.partitions": str(max(64, 16 * cores)),
+        "spark.sql.adaptive.advisoryPartitionSizeInBytes": "12m",
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),  # VACUUM would use 10,000
         "spark.shuffle.sort.bypassMergeThreshold": "1",
         "spark.databricks.delta.snapshotPartitions": "1",
@@ -92,6 +95,7 @@ def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, s
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.sql.codegen.cache.maxEntries": "5000",
+        "spark.sql.codegen.useIdInClassName": "false",  # so that like stages share their compiled code
         "spark.sql.constraintPropagation.enabled": "false",
         "spark.sql.ui.explainMode": "simple",
         "spark.sql.ui.retainedExecutions": "10",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, LongType, StructType
@@ -30,7 +31,7 @@ def with_blocking_keys(records: DataFrame, model: Model, config: Config) -> Data
     def add_keys(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             attributes = batch.column("attributes")
-            fields = pa.record_batch([attributes.field(n) for n in positions], list(model.fields))
+            fields = pa.record_batch([pc.list_element(attributes, n) for n in positions], list(model.fields))
             yield batch.append_column("blocking_keys", blocking_keys(model, fields))
 
     schema = StructType(list(records.schema)).add("blocking_keys", ArrayType(LongType()))

@@ -27,6 +27,7 @@ def next_state(extract: Extract, records: Counter[str], context: Context) -> Pub
         overrides=context.overrides,
         erasures=context.erasures,
         golden_fields=included_names(context.config),
+        attributes=context.config.attribute_names,
         sources=sources,
         tables=context.snapshot.versions,
     )

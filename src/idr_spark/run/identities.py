@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from idr_spark.result import RunResult
 from idr_spark.transforms import stable_ids
-from idr_spark.transforms.frames import BROADCAST_ROWS, Keep, counted, sized
+from idr_spark.transforms.frames import Keep, counted, lookup
 from idr_spark.transforms.movement import movement_totals
 
 
@@ -30,15 +30,14 @@ def trace(moves: DataFrame, members: DataFrame, retired: DataFrame, keep: Keep) 
 
 
 def inherited_ids(movement: Movement, keep: Keep) -> DataFrame:
-    inherited, count = counted(stable_ids.inherited_ids(movement.parts, movement.anchored), keep)
-    return inherited.hint("broadcast" if count <= BROADCAST_ROWS else "shuffle_hash")
+    return lookup(stable_ids.inherited_ids(movement.parts, movement.anchored), keep)
 
 
 def id_books(
     movement: Movement, live: DataFrame, created: DataFrame, publish_number: int, keep: Keep
 ) -> tuple[DataFrame, DataFrame]:
     """The retired IDs in scope, and the events. `live` is (resolved_id, stable_id, records) of each cluster."""
-    losers = sized(*counted(stable_ids.losing_parts(movement.parts, live), keep))
+    losers = lookup(stable_ids.losing_parts(movement.parts, live), keep)
     retired = stable_ids.retired_ids(losers, movement.moves, movement.anchored, live, publish_number)
     return retired, stable_ids.id_events(movement.parts, losers, movement.anchored, live, created)
 

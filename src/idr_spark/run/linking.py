@@ -10,8 +10,9 @@ from idr_spark.run.work import Work
 from idr_spark.transforms import edges, guards
 from idr_spark.transforms.attachment import attachments
 from idr_spark.transforms.components import label_nodes
-from idr_spark.transforms.frames import counted, sized, union
+from idr_spark.transforms.frames import compacted, counted, sized, union
 from idr_spark.transforms.identifiers import VALUE, held_values
+from idr_spark.transforms.labels import Labels
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Graph:
-    clusters: DataFrame  # (id, component) of each record that has evidence
-    components: DataFrame | None  # the same over refused and weak evidence too; None if that adds nothing
+    clusters: Labels
+    components: Labels | None  # the same over refused and weak evidence too; None if that adds nothing
     accepted: DataFrame
     refused: DataFrame
 
@@ -34,7 +35,7 @@ class Graph:
 def gather_evidence(work: Work, context: Context) -> Evidence:
     config, keep = context.config, context.keep
     held = held_values(work.nodes, "entity_key", "node").join(work.oversized, VALUE, "left_anti")
-    stars = keep(edges.stars(held, edges.rule_limit(context.size_limits)))
+    stars = edges.kept_stars(held, edges.rule_limit(context.size_limits), keep)
     strong, weak = [edges.star_evidence(stars)], None
     oversized = [work.recounted, edges.oversized_values(stars)]
     if config.links(edges.MUST_LINK):
@@ -53,35 +54,33 @@ def gather_evidence(work: Work, context: Context) -> Evidence:
     return Evidence(union(strong), weak, too_common, count, guards.guarded_values(usable, work.nodes, config))
 
 
-def find_components(evidence: DataFrame, context: Context) -> DataFrame:
+def _components(evidence: DataFrame, records: int, context: Context) -> Labels:
     settings = context.config.settings
     max_iters = context.options.max_iters or settings.max_lp_iterations
-    ends = context.keep(evidence.select("src", "dst"))
-    labels, rounds = label_nodes(ends, settings.components_algorithm, max_iters, context.keep)
-    context.result.lp_iterations = max(context.result.lp_iterations, rounds)
+    labels = label_nodes(compacted(evidence, records), settings.components_algorithm, max_iters, context.keep)
+    context.result.lp_iterations = max(context.result.lp_iterations, labels.rounds)
     return labels
 
 
-def form_clusters(evidence: Evidence, components: DataFrame, context: Context) -> Graph:
+def form_clusters(evidence: Evidence, records: int, context: Context) -> Graph:
     """Applies the guards, then attaches lone records on weak pairs, under the guards again."""
-    graph = _guarded(evidence.strong, components, evidence.guarded, context)
+    graph = _guarded(evidence.strong, evidence.guarded, records, context)
     if evidence.weak is None:
         return graph
-    linked = union([evidence.strong, context.keep(attachments(evidence.weak, graph.clusters, context.keep))])
-    graph = _guarded(linked, find_components(linked, context), evidence.guarded, context)
-    widest = find_components(union([evidence.strong, evidence.weak]), context)
+    attached = context.keep(attachments(evidence.weak, graph.clusters.rows, context.keep))
+    graph = _guarded(union([evidence.strong, attached]), evidence.guarded, records, context)
+    widest = _components(union([evidence.strong, evidence.weak]), records, context)
     return Graph(graph.clusters, widest, graph.accepted, graph.refused)
 
 
-def _guarded(
-    evidence: DataFrame, components: DataFrame, guarded: DataFrame | None, context: Context
-) -> Graph:
+def _guarded(evidence: DataFrame, guarded: DataFrame | None, records: int, context: Context) -> Graph:
+    components = _components(evidence, records, context)
     outcome = (
         None
         if guarded is None
-        else guards.enforce(evidence, components, guarded, context.config, context.keep)
+        else guards.enforce(evidence, components.rows, guarded, context.config, context.keep)
     )
     if outcome is None:
         return Graph(components, None, evidence, evidence.withColumn("reason", F.lit("")).limit(0))
     clusters, accepted, refused = outcome
-    return Graph(clusters, components, accepted, refused)
+    return Graph(Labels(clusters), components, accepted, refused)

@@ -48,10 +48,10 @@ def model_for_run(store: Store, config: Config, tracker: Tracker) -> Model:
 
 
 def forget_values(store: Store, records: list[Row]) -> None:
+    values = list(map(store.state().published.named_attributes, records))
+
     def without_them(model: Model) -> Model:
-        columns = {
-            name: pa.array([r.attributes.get(name) for r in records], pa.string()) for name in model.fields
-        }
+        columns = {name: pa.array([held.get(name) for held in values], pa.string()) for name in model.fields}
         return model.without_values(pa.table(columns))
 
     rewrite_models(store, without_them)

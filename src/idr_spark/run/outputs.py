@@ -8,17 +8,17 @@ from idr_spark.run.context import Context
 from idr_spark.run.linking import Evidence, Graph
 from idr_spark.store import tables as t
 from idr_spark.transforms import stable_ids
-from idr_spark.transforms.clusters import cluster_aggregates, with_confidence
+from idr_spark.transforms.clusters import with_confidence, with_diversity
 from idr_spark.transforms.edges import edge_rows, identifier_type, rule_limit
 from idr_spark.transforms.golden import golden_values, with_golden_columns
 from idr_spark.transforms.identifiers import MODEL_RULE
-from idr_spark.transforms.records import attributes_as_map
 
 
-def profiles_of(members: DataFrame, context: Context) -> DataFrame:
+def profiles_of(members: DataFrame, graph: Graph, context: Context) -> DataFrame:
     """One row for each cluster, with its golden picks."""
     excluded = F.sum(F.size("excluded_identifiers")).alias("values_excluded")
-    return context.keep(golden_values(members, context.config, *cluster_aggregates(), excluded))
+    picked = golden_values(members, context.config, F.count("*").alias("cluster_size"), excluded)
+    return context.keep(with_diversity(picked, graph.accepted, graph.clusters, context.config))
 
 
 def output_rows(
@@ -34,8 +34,8 @@ def output_rows(
     config, result, number = context.config, context.result, context.stamp.publish_number
     mints = config.graph.stable_id_enabled and config.graph.stable_id_mint_unclaimed_ids
     minted = stable_ids.minted_id(context.state.salt, number) if mints else F.lit(None).cast("string")
-    records = stable_ids.with_stable_ids(members, inherited, minted, number).withColumns(
-        {"id_held_since": stable_ids.held_since(number), "attributes": attributes_as_map(config)}
+    records = stable_ids.with_stable_ids(members, inherited, minted, number).withColumn(
+        "id_held_since", stable_ids.held_since(number)
     )
     clusters = stable_ids.with_stable_ids(profiles, inherited, minted, number)
     live = clusters.select("resolved_id", "stable_id", F.col("cluster_size").alias("records"), "id_issued_in")

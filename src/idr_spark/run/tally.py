@@ -10,6 +10,7 @@ from idr_spark.run.identities import Movement
 from idr_spark.run.linking import Evidence, Graph
 from idr_spark.transforms.frames import union
 from idr_spark.transforms.identifiers import MODEL_RULE
+from idr_spark.transforms.keys import table_id
 
 
 def tally(
@@ -23,10 +24,9 @@ def tally(
     """Fills in the result, and gives each source's number of records after the run."""
     threshold = context.config.settings.large_cluster_threshold
     deleted = movement.moves.where(F.col("resolved_id").isNull())
-    source = F.substring_index("entity_key", ":", 1)
     items = [
-        _items(movement.moves.where(F.col("resolved_id").isNotNull()), "known", source),
-        _items(deleted, "deleted", source),
+        _items(movement.moves.where(F.col("resolved_id").isNotNull()), "known", table_id()),
+        _items(deleted, "deleted", table_id()),
         _items(graph.accepted, "edges", F.col("rule_id")),
         _items(graph.refused, "refused"),
         _items(evidence.oversized.where(F.col("rule_id") != MODEL_RULE), "skipped"),

@@ -16,10 +16,12 @@ from idr_spark.transforms.erasure import erased_keys
 from idr_spark.transforms.frames import among, local_frame, lookup, sized, union
 from idr_spark.transforms.guards import NEVER_LINK
 from idr_spark.transforms.identifiers import VALUE
-from idr_spark.transforms.records import from_stored
+from idr_spark.transforms.keys import table_id
+from idr_spark.transforms.records import CONTENT
 from idr_spark.transforms.stable_ids import IDENTITY, as_old, with_past
 
 TableRows = dict[t.Table, DataFrame]
+STORED_CONTENT = (*CONTENT, "blocking_keys")
 LABELS = ("component_id", *IDENTITY)
 
 
@@ -27,8 +29,9 @@ LABELS = ("component_id", *IDENTITY)
 class Work:
     nodes: DataFrame  # the records to resolve, each with a `node` number and its past
     counts: Counter[str]  # of those, by source
-    gone: DataFrame  # the past of the records that are deleted
-    has_past: bool  # False spares a first run the search for records that moved
+    gone: (
+        DataFrame | None
+    )  # the past of the records that are deleted; None in a first run, where none has one
     retired: DataFrame  # the retired IDs that may be affected
     replaced: TableRows  # of each output, the stored rows that this run derives again
     oversized: DataFrame  # values already known to be oversized
@@ -39,11 +42,11 @@ def whole_workspace(extract: Extract, context: Context) -> Work:
     snapshot, none_oversized = context.snapshot, context.store.frame(t.OVERSIZED)
     assert extract.records is not None
     previous = _previous_records(context)
-    records, gone = with_past(_admitted(extract.records, context), previous)
+    records = _admitted(extract.records, context)
+    records, gone = (records, None) if previous.isEmpty() else with_past(records, previous)
     return Work(
         *_numbered(records, context),
         gone=gone,
-        has_past=not previous.isEmpty(),
         retired=snapshot.remembered(t.RETIRED_IDS),
         replaced={table: snapshot.held(table) for table in t.OUTPUTS},
         oversized=none_oversized.select(*VALUE),
@@ -83,9 +86,7 @@ def find_delta(extract: Extract, context: Context) -> scoping.Delta | None:
     if not candidates and not must_run:
         return None
     none = context.store.frame(t.RECORDS)
-    rebuilt = (
-        from_stored(none, context.config) if extract.records is None else _admitted(extract.records, context)
-    )
+    rebuilt = none.select(*STORED_CONTENT) if extract.records is None else _admitted(extract.records, context)
     keys = lookup(union([none.select("entity_key"), *candidates]), context.keep)
     delta = scoping.real_changes(keys, rebuilt, stored, context.keep)
     return delta if delta.count or must_run else None
@@ -96,7 +97,7 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
     scope = scoping.find_scope(
         delta, held(t.RECORDS), held(t.OVERSIZED), context.size_limits, _override_seeds(delta, context), keep
     )
-    unchanged = from_stored(scope.stored, context.config, *as_old(*LABELS)).join(
+    unchanged = scope.stored.select(*STORED_CONTENT, *as_old(*LABELS)).join(
         delta.keys, "entity_key", "left_anti"
     )
     changed, gone = with_past(delta.after, keep(among(scope.stored, delta.keys, "entity_key")))
@@ -119,7 +120,6 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
         nodes,
         counts,
         gone=gone,
-        has_past=True,
         retired=retired,
         replaced=replaced,
         oversized=scope.oversized,
@@ -129,12 +129,12 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
 
 def _numbered(records: DataFrame, context: Context) -> tuple[DataFrame, Counter[str]]:
     """Numbers from zero, not hashes, so that no two records share one and components need no look-up."""
-    placed = context.keep(records.withColumn("node", F.monotonically_increasing_id()))
+    placed = context.keep(records.withColumn("node", F.monotonically_increasing_id()), eager=False)
     # Spark counts within each partition, whose number it puts above the low 33 bits.
     partition, place = F.shiftright("node", 33).cast("int"), F.col("node").bitwiseAND((1 << 33) - 1)
     sizes: Counter[int] = Counter()
     by_source: Counter[str] = Counter()
-    totals = placed.groupBy(partition, "table_id").agg(F.count("*"), F.max(place))
+    totals = placed.groupBy(partition, table_id()).agg(F.count("*"), F.max(place))
     for number, source, count, last_place in totals.collect():
         sizes[number] = max(sizes[number], last_place + 1)  # not the count: Spark may leave gaps
         by_source[source] += count

@@ -65,7 +65,9 @@ def extract_changes(
             return found, None, None
         rows = _stable_rows(opened, keep)
         if found.method == "reconciliation":
-            keys = changes.by_reconciliation(rows, stored.where(F.col("table_id") == table_id))
+            keys = changes.by_reconciliation(
+                rows, stored.where(F.col("entity_key").startswith(f"{table_id}:"))
+            )
         else:
             keys = changes.by_watermark(opened, last[table_id]) if found.keys is None else found.keys
         keys, count = counted(keys, keep)

@@ -12,9 +12,9 @@ from idr_spark.config.golden_fields import RECORD_TIME
 from idr_spark.config.parse import nearest
 from idr_spark.config.schema import Source
 from idr_spark.spark_errors import first_sentences
-from idr_spark.transforms.canonical import is_filled
 from idr_spark.transforms.frames import local_frame, named, row_hash
 from idr_spark.transforms.identifiers import raw_column
+from idr_spark.transforms.keys import entity_key
 from idr_spark.transforms.records import attribute_column, newest_first
 from idr_spark.transforms.times import DAY_OR_MONTH_FIRST, SPREADSHEET_DAY, as_time
 
@@ -52,7 +52,7 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
     typed = raw.withColumns(columns | times | flags)
     # Hashed in the order of the expressions, since the `_meta` tables keep no order of their own.
     hashed = sorted((f for f in typed.schema if f.name in sql), key=lambda f: (sql[f.name] or "", f.name[:4]))
-    mapped = typed.withColumns(_key_columns(source) | {"content_hash": row_hash(hashed)})
+    mapped = typed.withColumns({"entity_key": _key(source), "content_hash": row_hash(hashed)})
     return _whose_newest_row_passes(mapped) if filters_keys else mapped
 
 
@@ -66,7 +66,7 @@ def entity_keys(rows: DataFrame, source: Source) -> DataFrame:
     """The keys of all rows, whether or not they pass the filter."""
     raw = _evaluated(rows, {"record_id": source.entity_key_expr, "namespace": source.namespace_expr}, None)
     typed = raw.withColumns({field.name: as_text(F.col(field.name), field.dataType) for field in raw.schema})
-    return typed.select(_key_columns(source)["entity_key"].alias("entity_key"))
+    return typed.select(_key(source).alias("entity_key"))
 
 
 def _evaluated(rows: DataFrame, sql: dict[str, str | None], filter_sql: str | None) -> DataFrame:
@@ -79,15 +79,8 @@ def _evaluated(rows: DataFrame, sql: dict[str, str | None], filter_sql: str | No
     )
 
 
-def _key_columns(source: Source) -> dict[str, Column]:
-    key = F.when(is_filled(F.col("record_id")), F.col("record_id"))
-    namespace = F.lit(source.table_id)
-    prefix = [F.lit(f"{source.table_id}:")]
-    if source.namespace_expr:
-        namespace = F.when(is_filled(F.col("namespace")), F.col("namespace")).otherwise(namespace)
-        # Escaped, so that namespace `a:b` with key `c` is not namespace `a` with key `b:c`.
-        prefix += [F.regexp_replace(F.regexp_replace(namespace, "%", "%25"), ":", "%3A"), F.lit(":")]
-    return {"entity_key": F.concat(*prefix, key), "namespace": namespace}
+def _key(source: Source) -> Column:
+    return entity_key(source, F.col("namespace"), F.col("record_id"))
 
 
 def as_text(column: Column, kind: DataType, keep_arrays: bool = False) -> Column:

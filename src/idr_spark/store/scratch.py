@@ -31,9 +31,9 @@ class Scratch:
         if not self._checkpoints and not store.names_in("work"):
             store.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {store.schema('work')}")
 
-    def __call__(self, frame: DataFrame) -> DataFrame:
+    def __call__(self, frame: DataFrame, eager: bool = True) -> DataFrame:
         if self._checkpoints:
-            return checkpoint(frame)
+            return checkpoint(frame, eager)
         name = f"{self._prefix}_{next(self._numbers)}"
         self._tables.append(name)
         table = self._store.qualified("work", name)

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel
+from pyspark.sql import Row
 
 from idr_spark.result import RunResult
 
@@ -39,12 +40,16 @@ class Published(BaseModel):
     overrides: str = ""  # a digest
     erasures: int = 0
     golden_fields: list[str] = []
+    attributes: list[str] = []  # the names of what each record's `attributes` hold
     sources: dict[str, Position] = {}
     tables: dict[str, TableVersion] = {}
 
     @property
     def records(self) -> int:
         return sum(position.records for position in self.sources.values())
+
+    def named_attributes(self, record: Row) -> dict[str, str | None]:
+        return dict(zip(self.attributes, record.attributes, strict=False))
 
 
 class Pending(BaseModel):

@@ -9,7 +9,7 @@ from idr_spark.store import tables as t
 from idr_spark.store.state import Pending, TableVersion
 from idr_spark.store.store import Store, source_column, target_column
 from idr_spark.transforms.diff import REINSERT
-from idr_spark.transforms.frames import same_values, sized
+from idr_spark.transforms.frames import compacted, same_values, sized
 
 # Below this many records, rewriting a file costs less than a deletion vector does.
 LARGE_WORKSPACE = 200_000
@@ -27,9 +27,9 @@ def write_changes(store: Store, table: t.Table, rows: DataFrame, pending: Pendin
         "userMetadata": done,
     }
     if table in t.PUBLISHED_LOGS:
-        store.append(table, rows, **once)
+        store.append(table, compacted(rows, pending.writes[table.name] or pending.target.records), **once)
     elif table.name in pending.overwritten:
-        store.overwrite(table, rows, userMetadata=done)
+        store.overwrite(table, compacted(rows, pending.target.records), userMetadata=done)
     elif is_large:
         # A MERGE that also inserts joins outward, and so shuffles every file that it touches.
         existing = F.col("change").isin("update", "delete")
@@ -37,9 +37,7 @@ def write_changes(store: Store, table: t.Table, rows: DataFrame, pending: Pendin
         store.merge(
             table, matched, _same_key(table, pending.token), lambda merge: _when_matched(table, merge)
         )
-        store.append(
-            table, rows.where(~existing).coalesce(1 + pending.writes[table.name] // 1_000_000), **once
-        )
+        store.append(table, compacted(rows.where(~existing), pending.writes[table.name]), **once)
     else:
         store.merge(
             table, rows, _same_key(table, done), lambda merge: _or_insert(table, _when_matched(table, merge))

@@ -94,11 +94,11 @@ RECORDS = _by_stable_id(
     "records",
     "entity_key",
     _columns(
-        "entity_key table_id namespace record_id entity_type identifiers:v excluded_identifiers:v attributes:m "
+        "entity_key entity_type identifiers:v excluded_identifiers:v attributes:a "
         "watermark_value:t record_time:t content_hash:l blocking_keys:k component_id resolved_id stable_id "
         "id_issued_in:l id_held_since:l updated_run_id",
         v=IDENTIFIERS,
-        m="MAP<STRING, STRING>",
+        a="ARRAY<STRING>",
         k="ARRAY<BIGINT>",
     ),
 )

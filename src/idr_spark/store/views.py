@@ -7,7 +7,8 @@ from idr_spark.store.store import Store
 GOLDEN_VIEW = "entity_golden_records"
 
 LAST_RUN = "(SELECT max(get_json_object(published, '$.run_id')) FROM {workspace_state})"
-HELD = "(SELECT entity_key, table_id, entity_type, inline(identifiers) FROM {records})"
+TABLE_ID = "substring_index(entity_key, ':', 1) AS table_id"
+HELD = "(SELECT entity_key, entity_type, inline(identifiers) FROM {records})"
 
 OUT = {
     "entity_membership": """
@@ -94,10 +95,10 @@ OUT = {
 
 WORK = {
     "entities_delta": f"""
-        SELECT updated_run_id AS run_id, table_id, entity_key, watermark_value
+        SELECT updated_run_id AS run_id, {TABLE_ID}, entity_key, watermark_value
         FROM {{records}} WHERE updated_run_id = {LAST_RUN}""",
     "identifiers_all": f"""
-        SELECT DISTINCT h.table_id, h.entity_key, u.identifier_type, h.value AS identifier_value_norm,
+        SELECT DISTINCT {TABLE_ID}, h.entity_key, u.identifier_type, h.value AS identifier_value_norm,
                m.identifier_type IS NOT NULL AS is_hashed
         FROM {HELD} h JOIN {{rule}} u ON u.rule_id = h.rule_id
         LEFT JOIN (SELECT DISTINCT identifier_type FROM {{identifier_mapping}} WHERE is_hashed) m

@@ -1,42 +1,43 @@
 """From labels to membership, and from a cluster's evidence to its confidence."""
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from idr_spark.config.schema import Config
 from idr_spark.transforms.edges import MUST_LINK
 from idr_spark.transforms.frames import mapped
 from idr_spark.transforms.identifiers import MODEL_RULE
+from idr_spark.transforms.labels import Labels
 
 
-def members(
-    nodes: DataFrame, clusters: DataFrame, components: DataFrame | None, accepted: DataFrame, config: Config
-) -> DataFrame:
-    """Adds `resolved_id`, `component_id`, a number for the `cluster`, which sorts faster, and `type_bits`: the
-    kinds of evidence that start at the record.
+def members(nodes: DataFrame, clusters: Labels, components: Labels | None) -> DataFrame:
+    """Adds `resolved_id`, `component_id` and a number for the `cluster`, which sorts faster.
 
     `components` is None where each cluster is a component of its own.
     """
-    types = config.identifier_types
-    bits = {rule.rule_id: 1 << types.index(rule.identifier_type) for rule in config.active_rules}
-    bits |= {MUST_LINK: 1 << len(types), MODEL_RULE: 2 << len(types)}
-    kinds = accepted.groupBy(F.col("src").alias("node")).agg(
-        F.bit_or(mapped(F.col("rule_id"), bits).cast("long")).alias("type_bits")
-    )
     labels = {"cluster": clusters} if components is None else {"component": components, "cluster": clusters}
-    for facts in (kinds, *(frame.toDF("node", name) for name, frame in labels.items())):
-        nodes = nodes.join(facts.hint("shuffle_hash"), "node", "left")
-    labelled = nodes.withColumns({name: F.coalesce(name, "node") for name in labels})
+    for name, found in labels.items():
+        nodes = found.added_to(nodes, "node", name)
     ids = {
         "component_id": F.min("entity_key").over(Window.partitionBy(next(iter(labels)))),
         "resolved_id": F.min("entity_key").over(Window.partitionBy(*labels)),
     }
-    return labelled.withColumns(ids).drop("node", "component")
+    return nodes.withColumns(ids).drop("node", "component")
 
 
-def cluster_aggregates() -> list[Column]:
-    diversity = F.coalesce(F.bit_count(F.bit_or("type_bits")), F.lit(0))
-    return [F.count("*").alias("cluster_size"), diversity.alias("edge_diversity")]
+def with_diversity(profiles: DataFrame, accepted: DataFrame, clusters: Labels, config: Config) -> DataFrame:
+    """Adds `edge_diversity`: how many kinds of evidence each `cluster` has."""
+    types = config.identifier_types
+    bits = {rule.rule_id: 1 << types.index(rule.identifier_type) for rule in config.active_rules}
+    bits |= {MUST_LINK: 1 << len(types), MODEL_RULE: 2 << len(types)}
+    kinds = accepted.select("src", mapped(F.col("rule_id"), bits).cast("long").alias("kind"))
+    counts = (
+        clusters.added_to(kinds, "src", "cluster")
+        .groupBy("cluster")
+        .agg(F.bit_count(F.bit_or("kind")).alias("edge_diversity"))
+    )
+    joined = profiles.join(counts.hint("shuffle_hash"), "cluster", "left")
+    return joined.withColumn("edge_diversity", F.coalesce("edge_diversity", F.lit(0)))
 
 
 def with_confidence(clusters: DataFrame, config: Config) -> DataFrame:

@@ -10,7 +10,8 @@ from idr_spark.config.parse import nearest
 from idr_spark.config.schema import Algorithm
 from idr_spark.errors import IdrError, LimitError
 from idr_spark.transforms.contraction import TASK_EDGES, contract
-from idr_spark.transforms.frames import Keep, checkpoint, counted
+from idr_spark.transforms.frames import Keep, checkpoint
+from idr_spark.transforms.labels import Labels
 
 
 def connected_components(
@@ -29,32 +30,33 @@ def connected_components(
     if not {"src", "dst"} <= {name.lower() for name in edges.columns}:
         raise IdrError("The edges need the columns `src` and `dst`.")
     ends = edges.select(F.coalesce("src", "dst").alias("src"), F.coalesce("dst", "src").alias("dst"))
-    ends = keep(ends.where(F.col("src").isNotNull()))
+    ends = ends.where(F.col("src").isNotNull())
     kind = ends.schema["src"].dataType
     if isinstance(kind, IntegralType):
         numbered = ends.select(F.col("src").cast("long"), F.col("dst").cast("long"))
-        labels, rounds = label_nodes(numbered, algorithm, max_iters, keep, task_edges)
-        are_minima = algorithm == "label_propagation" or (algorithm, rounds) == ("contraction", 1)
-        labels = labels if are_minima else _by_smallest(labels)
-        return labels.select(F.col("id").cast(kind), F.col("component").cast(kind))
+        labels = label_nodes(numbered, algorithm, max_iters, keep, task_edges)
+        are_minima = algorithm == "label_propagation" or (algorithm, labels.rounds) == ("contraction", 1)
+        rows = labels.rows if are_minima else _by_smallest(labels.rows)
+        return rows.select(F.col("id").cast(kind), F.col("component").cast(kind))
+    ends = keep(ends)
     names, seed = _hashed_names(ends, keep)
     numbered = ends.select(*(F.xxhash64(F.lit(seed), end).alias(end) for end in ("src", "dst")))
-    labels, _ = label_nodes(numbered, algorithm, max_iters, keep, task_edges)
-    return _by_smallest(names.join(labels.toDF("node", "component").hint("shuffle_hash"), "node", "inner"))
+    labels = label_nodes(numbered, algorithm, max_iters, keep, task_edges)
+    return _by_smallest(labels.added_to(names, "node", "component"))
 
 
 def label_nodes(
     edges: DataFrame, algorithm: Algorithm, max_iters: int, keep: Keep, task_edges: int = TASK_EDGES
-) -> tuple[DataFrame, int]:
-    """Labels each end of some kept edges with a node of its component, and counts the rounds."""
+) -> Labels:
+    """Labels each end of the edges with a node of its component."""
     edges = edges.select("src", "dst")
-    if edges.isEmpty():
-        return edges.toDF("id", "component").limit(0), 0
     if algorithm == "contraction":
         return contract(edges, keep, task_edges)
+    if (edges := keep(edges)).isEmpty():
+        return Labels(edges.toDF("id", "component").limit(0), 0)
     if algorithm == "label_propagation":
-        return _propagate(edges, max_iters, keep)
-    return _with_graphframes(edges, keep), 1
+        return Labels(*_propagate(edges, max_iters, keep))
+    return Labels(_with_graphframes(edges, keep))
 
 
 def _by_smallest(labels: DataFrame) -> DataFrame:
@@ -100,7 +102,7 @@ def _with_graphframes(edges: DataFrame, keep: Keep) -> DataFrame:
         result = GraphFrame(nodes, edges).connectedComponents(
             broadcastThreshold=-1, use_local_checkpoints=True
         )
-        labels, _ = counted(result.select("id", "component"), keep)
+        labels = keep(result.select("id", "component"))
     except Exception as error:
         raise IdrError(
             "GraphFrames cannot run here: it needs the `graphframes` extra and its jar, and does not work on "

@@ -1,6 +1,6 @@
 """Connected components by contraction: tasks solve their own edges, and what remains is a smaller graph."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
@@ -10,31 +10,52 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from idr_spark.transforms.forest import SLICE, Forest
-from idr_spark.transforms.frames import Keep, counted
+from idr_spark.transforms.frames import Keep
+from idr_spark.transforms.labels import BLOCK, BLOCKS, Labels
 
 TASK_EDGES = 12_000_000  # what one task solves within 1 GB
 NODES_PER_EDGE = 8  # ids that count up from zero need so little memory that a task holds this many instead
-LABELS = "id long, component long"
+LABELS = "id array<long>, component array<long>"
 
 
-def contract(edges: DataFrame, keep: Keep, task_edges: int = TASK_EDGES) -> tuple[DataFrame, int]:
-    """Labels for the ends of some kept edges, and the rounds taken. After one round they are minima."""
-    extent = edges.select(F.count("*"), F.min(F.least("src", "dst")), F.max(F.greatest("src", "dst")))
-    count, lowest, highest = extent.collect()[0]
+def contract(edges: DataFrame, keep: Keep, task_edges: int = TASK_EDGES) -> Labels:
+    """After one round the labels are minima."""
+    packed, count, lowest, highest = _kept_in_arrays(edges, keep)
+    if not count:
+        return Labels(edges.toDF("id", "component").limit(0), 0)
     if lowest >= 0 and highest < NODES_PER_EDGE * task_edges:
-        return keep(edges.coalesce(1).mapInArrow(partial(_label_stream, size=highest + 1), LABELS)), 1
+        blocks = packed.coalesce(1).mapInArrow(partial(_label_stream, size=highest + 1), BLOCKS)
+        return Labels.of_blocks(keep(blocks), highest)
     parents: list[DataFrame] = []
     while count > task_edges:
-        parent, edges = _shrink(edges, count, len(parents) + 1, task_edges, keep)
-        edges, count = counted(edges, keep)
+        parent, edges = _shrink(_unpacked(packed), count, len(parents) + 1, task_edges, keep)
+        packed, count, _, _ = _kept_in_arrays(edges, keep)
         parents.append(parent)
     solve = partial(_label_chunks, task_edges=task_edges + 1, seed=0)
-    labels = keep(edges.coalesce(1).mapInArrow(solve, LABELS))
+    labels = _unpacked(keep(packed.coalesce(1).mapInArrow(solve, LABELS)))
     for parent in reversed(parents):
         above = labels.toDF("parent", "component").hint("shuffle_hash")
         joined = parent.join(above, "parent", "left")
         labels = joined.select("id", F.coalesce("component", "parent").alias("component"))
-    return (keep(labels) if parents else labels), len(parents) + 1
+    return Labels(keep(labels) if parents else labels, len(parents) + 1)
+
+
+def _kept_in_arrays(edges: DataFrame, keep: Keep) -> tuple[DataFrame, int, int, int]:
+    """With their number and their lowest and highest id. All cores pack, so one task need not handle rows."""
+    packed = keep(edges.mapInArrow(_pack, "src array<long>, dst array<long>"))
+    extent = packed.select(
+        F.coalesce(F.sum(F.size("src")), F.lit(0)),
+        F.min(F.least(F.array_min("src"), F.array_min("dst"))),
+        F.max(F.greatest(F.array_max("src"), F.array_max("dst"))),
+    )
+    count, lowest, highest = extent.collect()[0]
+    return packed, count, lowest, highest
+
+
+def _unpacked(packed: DataFrame) -> DataFrame:
+    first, second = packed.columns
+    places = packed.select(second, F.posexplode(first))
+    return places.select(F.col("col").alias(first), F.get(second, "pos").alias(second))
 
 
 def _shrink(
@@ -48,11 +69,21 @@ def _shrink(
     both_ways = edges.select("src", "dst").union(edges.select("dst", "src"))
     tasks = -(-4 * count // task_edges)  # half full on average, so that few need chunks
     spread = both_ways.repartition(tasks, F.xxhash64("src", F.lit(seed)))
-    roots = spread.mapInArrow(partial(_label_chunks, task_edges=task_edges, seed=seed), LABELS)
+    roots = _unpacked(spread.mapInArrow(partial(_label_chunks, task_edges=task_edges, seed=seed), LABELS))
     seen = keep(roots.withColumn("parent", F.min("component").over(Window.partitionBy("id"))))
     is_parent = F.col("component") == F.col("parent")
     remaining = seen.where(~is_parent).select(F.col("parent").alias("src"), F.col("component").alias("dst"))
     return seen.where(is_parent).select("id", "parent").distinct(), remaining.distinct()
+
+
+def _pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for ends in _chunks(batches, SLICE // 8):
+        yield pa.record_batch([_in_arrays(side) for side in ends], ["src", "dst"])
+
+
+def _in_arrays(values: np.ndarray | pa.Array) -> pa.ListArray:
+    starts = np.append(np.arange(0, len(values), BLOCK), len(values))
+    return pa.ListArray.from_arrays(starts.astype(np.int32), values)
 
 
 def _label_stream(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
@@ -62,8 +93,9 @@ def _label_stream(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.R
         seen[ends] = True
         forest.link(*ends)
     for start in range(0, size, SLICE):
-        nodes = start + np.flatnonzero(seen[start : start + SLICE])
-        yield pa.record_batch([nodes, forest.roots(nodes).astype(np.int64)], ["id", "component"])
+        nodes = np.arange(start, min(start + SLICE, size))
+        blocks = _in_arrays(pa.array(forest.roots(nodes), mask=~seen[nodes]))
+        yield pa.record_batch([nodes[::BLOCK] // BLOCK, blocks], ["block", "components"])
 
 
 def _label_chunks(batches: Iterator[pa.RecordBatch], task_edges: int, seed: int) -> Iterator[pa.RecordBatch]:
@@ -79,7 +111,9 @@ def _label_chunks(batches: Iterator[pa.RecordBatch], task_edges: int, seed: int)
             np.minimum.at(labels, roots, nodes)
         for start in range(0, len(nodes), SLICE):
             part = slice(start, start + SLICE)
-            yield pa.record_batch([nodes[part], labels[roots[part]]], ["id", "component"])
+            yield pa.record_batch(
+                [_in_arrays(nodes[part]), _in_arrays(labels[roots[part]])], ["id", "component"]
+            )
 
 
 def _solved(ends: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -108,14 +142,15 @@ def _solved(ends: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _chunks(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[np.ndarray]:
+def _chunks(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[np.ndarray]:
     """Arrays of shape (2, n), each but the last with `size` edges or a batch more."""
     held: list[np.ndarray] = []
     count = 0
     for batch in chain(batches, [None]):
         if batch is not None:
-            held.append(np.stack([batch.column(0).to_numpy(), batch.column(1).to_numpy()]))
-            count += batch.num_rows
+            sides = (side.flatten() if pa.types.is_list(side.type) else side for side in batch.columns)
+            held.append(np.stack([side.to_numpy() for side in sides]))
+            count += held[-1].shape[1]
         if count >= size or (count and batch is None):
             held, count = [np.concatenate(held, axis=1)], 0
             yield held.pop()

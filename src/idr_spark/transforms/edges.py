@@ -1,16 +1,19 @@
 """Evidence: a star of edges for each shared value, and an edge for each must_link override."""
 
+import operator
 from collections.abc import Mapping
+from functools import reduce
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from idr_spark.config.schema import Config
-from idr_spark.transforms.frames import local_frame, mapped
+from idr_spark.transforms.frames import Keep, local_frame, mapped
 from idr_spark.transforms.identifiers import MODEL_RULE, VALUE
 
 MUST_LINK = "must_link"
 SAMPLE_KEYS = 5
+COLLISION = "IDR_TWO_VALUES_OF_ONE_HASH"
 
 # `src` and `dst` number the two records for the length of one run.
 EVIDENCE = ["rule_id", "value", "left_entity_key", "right_entity_key", "src", "dst", "score"]
@@ -25,26 +28,38 @@ def identifier_type(config: Config) -> Column:
     return mapped(F.col("rule_id"), types | {MUST_LINK: "MUST_LINK", MODEL_RULE: "MODEL"})
 
 
-def stars(held: DataFrame, limit: Column) -> DataFrame:
-    """A row from each value's smallest holder to each other one; of an oversized value, only a sample."""
-    # The hash comes first so that the sort compares longs, and strings only within a value.
-    holders = Window.partitionBy("value_hash", *VALUE).orderBy("entity_key")
-    everyone = holders.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    ranked = (
-        held.withColumn("value_hash", F.xxhash64(*VALUE))
-        .repartition("value_hash")
-        .select(
-            *VALUE,
-            F.first("entity_key").over(everyone).alias("left_entity_key"),
-            F.col("entity_key").alias("right_entity_key"),
-            F.first("node").over(everyone).alias("src"),
-            F.col("node").alias("dst"),
-            F.count("*").over(everyone).alias("group_size"),
-            F.row_number().over(holders).alias("position"),
-        )
+def stars(held: DataFrame, limit: Column, by_hash: bool = False) -> DataFrame:
+    """A row from each value's smallest holder to each other one.
+
+    `by_hash` takes a third less time, as Spark then sorts longs alone, and fails if two values share one.
+    """
+    holders = Window.partitionBy("value_hash", *(() if by_hash else VALUE))
+    hashed = held.withColumn("value_hash", F.xxhash64(*VALUE)).repartition("value_hash")
+    grouped = hashed.withColumns(
+        {
+            "first": F.min(F.struct("entity_key", "node", *VALUE)).over(holders),
+            "group_size": F.count("*").over(holders),
+        }
     )
-    judged = ranked.where(F.col("position") > 1).withColumn("oversized", F.col("group_size") > limit)
-    return judged.where(~F.col("oversized") | (F.col("position") <= SAMPLE_KEYS)).drop("position")
+    is_same_value = reduce(operator.and_, (F.col(name).eqNullSafe(F.col("first")[name]) for name in VALUE))
+    is_other = F.when(is_same_value, F.col("node") != F.col("first.node")).otherwise(F.raise_error(COLLISION))
+    return grouped.where(is_other).select(
+        *VALUE,
+        F.col("first.entity_key").alias("left_entity_key"),
+        F.col("entity_key").alias("right_entity_key"),
+        F.col("first.node").alias("src"),
+        F.col("node").alias("dst"),
+        F.when(F.col("group_size") > limit, F.col("group_size")).alias("oversize"),
+    )
+
+
+def kept_stars(held: DataFrame, limit: Column, keep: Keep) -> DataFrame:
+    try:
+        return keep(stars(held, limit, by_hash=True))
+    except Exception as error:
+        if COLLISION not in str(error):
+            raise
+    return keep(stars(held, limit))
 
 
 def rule_limit(limits: Mapping[str, int]) -> Column:
@@ -52,14 +67,21 @@ def rule_limit(limits: Mapping[str, int]) -> Column:
 
 
 def star_evidence(stars: DataFrame) -> DataFrame:
-    return stars.where(~F.col("oversized")).withColumn("score", F.lit(1.0)).select(*EVIDENCE)
+    return stars.where(F.col("oversize").isNull()).withColumn("score", F.lit(1.0)).select(*EVIDENCE)
 
 
 def oversized_values(stars: DataFrame) -> DataFrame:
+    place = F.row_number().over(Window.partitionBy(*VALUE).orderBy("right_entity_key"))
+    first = (
+        stars.where(F.col("oversize").isNotNull())
+        .withColumn("place", place)
+        .where(F.col("place") < SAMPLE_KEYS)
+    )
     keys = F.concat(F.array(F.min("left_entity_key")), F.sort_array(F.collect_list("right_entity_key")))
     sample = F.when(F.col("rule_id") != MODEL_RULE, F.to_json(keys))
-    groups = stars.where("oversized").groupBy(*VALUE)
-    return groups.agg(F.max("group_size").alias("group_size"), sample.alias("sample_entity_keys"))
+    return first.groupBy(*VALUE).agg(
+        F.max("oversize").alias("group_size"), sample.alias("sample_entity_keys")
+    )
 
 
 def override_pairs(nodes: DataFrame, links: list[tuple[str, str]]) -> DataFrame:

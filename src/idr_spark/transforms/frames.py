@@ -1,19 +1,17 @@
 """Small DataFrame tools that every stage uses."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, Protocol
 
 import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, MapType, StructField
-
-# Computes a frame once and cuts its lineage. The platform decides where the rows are kept.
-Keep = Callable[[DataFrame], DataFrame]
+from pyspark.sql.types import ArrayType, MapType, StringType, StructField
 
 BROADCAST_ROWS = 1_500_000
+TASK_ROWS = 700_000
 
 ARROW_TYPES = {
     "STRING": pa.string(),
@@ -25,21 +23,33 @@ ARROW_TYPES = {
 }
 
 
-def checkpoint(frame: DataFrame) -> DataFrame:
+class Keep(Protocol):
+    """Computes a frame once and cuts its lineage. The platform decides where the rows are kept."""
+
+    def __call__(self, frame: DataFrame, /, eager: bool = True) -> DataFrame:
+        """A caller that reads every row at once can save a pass with `eager=False`."""
+
+
+def checkpoint(frame: DataFrame, eager: bool = True) -> DataFrame:
     """Serialized: as millions of objects, the rows would keep the garbage collector busy."""
-    return frame.localCheckpoint(storageLevel=StorageLevel.MEMORY_AND_DISK)
+    return frame.localCheckpoint(eager, StorageLevel.MEMORY_AND_DISK)
 
 
 def counted(frame: DataFrame, keep: Keep) -> tuple[DataFrame, int]:
     """Keeps a frame. An empty one is marked so, and the optimizer then drops every join with it."""
-    kept = keep(frame)
+    kept = keep(frame, eager=False)
     count = kept.count()
     return (kept if count else kept.limit(0)), count
 
 
 def sized(frame: DataFrame, count: int) -> DataFrame:
-    """A narrow frame to join with. A small one is broadcast, so the other side is never shuffled."""
-    return F.broadcast(frame) if count <= BROADCAST_ROWS else frame
+    """A narrow frame to join with. A small one is broadcast, so the other side is never shuffled or sorted."""
+    return frame.hint("broadcast" if count <= BROADCAST_ROWS else "shuffle_hash")
+
+
+def compacted(frame: DataFrame, count: int) -> DataFrame:
+    """In few partitions, for a step whose every task has a price, such as a file or a call of Python."""
+    return frame.coalesce(1 + count // TASK_ROWS)
 
 
 def lookup(frame: DataFrame, keep: Keep) -> DataFrame:
@@ -94,4 +104,6 @@ def row_hash(fields: Sequence[StructField]) -> Column:
         column = F.map_entries(field.name) if isinstance(field.dataType, MapType) else named(field.name)
         has_size = isinstance(field.dataType, ArrayType | MapType)
         parts += [column, F.array_size(column) if has_size else column.isNull()]
+        if isinstance(field.dataType, ArrayType) and isinstance(field.dataType.elementType, StringType):
+            parts.append(F.array_join(column, ",", ""))
     return F.xxhash64(*parts)

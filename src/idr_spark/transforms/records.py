@@ -14,14 +14,15 @@ from idr_spark.spark_errors import LIMIT_MARK
 from idr_spark.transforms.canonical import NO_VALUE, is_placeholder, trimmed
 from idr_spark.transforms.frames import Keep, counted, sized
 from idr_spark.transforms.identifiers import with_identifiers
+from idr_spark.transforms.keys import table_id
 
 MAX_IDENTIFIERS_PER_RECORD = 100_000
 HASHES_PER_LIST = 500_000
 
-# While a run works on them, attributes are a struct in the order of `config.attribute_names`.
+# `attributes` is an array in the order of `config.attribute_names`.
 CONTENT = [
-    *("entity_key", "table_id", "namespace", "record_id", "entity_type"),
-    *("identifiers", "excluded_identifiers", "attributes", "watermark_value", "record_time", "content_hash"),
+    *("entity_key", "entity_type", "identifiers", "excluded_identifiers", "attributes"),
+    *("watermark_value", "record_time", "content_hash"),
 ]
 
 
@@ -30,22 +31,11 @@ def attribute_column(source: Source, name: str) -> str:
 
 
 def attribute(config: Config, name: str) -> Column:
-    return F.col("attributes")[f"a{config.attribute_names.index(name)}"]
+    return F.get("attributes", config.attribute_names.index(name))
 
 
-def attribute_struct(values: list[Column]) -> Column:
-    # A struct with no field cannot be written to a scratch table.
-    return F.struct(*(v.cast("string").alias(f"a{n}") for n, v in enumerate(values or [F.lit(None)])))
-
-
-def attributes_as_map(config: Config) -> Column:
-    pairs = [part for name in config.attribute_names for part in (F.lit(name), attribute(config, name))]
-    return F.create_map(*pairs).cast("map<string,string>")
-
-
-def from_stored(stored: DataFrame, config: Config, *also: Column) -> DataFrame:
-    values = [F.try_element_at("attributes", F.lit(name)) for name in config.attribute_names]
-    return stored.withColumn("attributes", attribute_struct(values)).select(*CONTENT, "blocking_keys", *also)
+def attribute_array(values: list[Column]) -> Column:
+    return F.array(*values).cast("array<string>")
 
 
 def source_records(rows: DataFrame, source: Source, config: Config, needs_nfc: bool = False) -> DataFrame:
@@ -60,8 +50,8 @@ def source_records(rows: DataFrame, source: Source, config: Config, needs_nfc: b
         else F.lit(None)
         for name in config.attribute_names
     ]
-    constants = {"table_id": F.lit(source.table_id), "entity_type": F.lit(source.entity_type)}
-    return identified.withColumns(constants | {"attributes": attribute_struct(values)}).select(*CONTENT)
+    added = {"entity_type": F.lit(source.entity_type), "attributes": attribute_array(values)}
+    return identified.withColumns(added).select(*CONTENT)
 
 
 def says_something(text: Column, name: str) -> Column:
@@ -132,7 +122,7 @@ def newest_first() -> WindowSpec:
 def _merged(rows: DataFrame, config: Config) -> DataFrame:
     latest_only = [source.table_id for source in config.active_sources if source.rows_per_key == "latest"]
     age = F.row_number().over(newest_first())
-    aged = rows.withColumn("age", F.when(~F.col("table_id").isin(latest_only) | (age == 1), age))
+    aged = rows.withColumn("age", F.when(~table_id().isin(latest_only) | (age == 1), age))
 
     def all_of(name: str) -> Column:
         values = F.array_distinct(F.flatten(F.collect_set(F.when(F.col("age").isNotNull(), F.col(name)))))
@@ -142,9 +132,9 @@ def _merged(rows: DataFrame, config: Config) -> DataFrame:
     def newest(value: Column) -> Column:
         return F.min_by(value, F.when(value.isNotNull(), F.col("age")))
 
-    merged = aged.groupBy("entity_key", "table_id", "namespace", "record_id", "entity_type").agg(
+    merged = aged.groupBy("entity_key", "entity_type").agg(
         *(all_of(name).alias(name) for name in ("identifiers", "excluded_identifiers")),
-        attribute_struct([newest(attribute(config, name)) for name in config.attribute_names]).alias(
+        attribute_array([newest(attribute(config, name)) for name in config.attribute_names]).alias(
             "attributes"
         ),
         *(F.max(name).alias(name) for name in ("watermark_value", "record_time")),

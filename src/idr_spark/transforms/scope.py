@@ -71,7 +71,7 @@ def find_scope(
     holders = keep(union([unchanged, held(delta.after).join(touched, VALUE, "left_semi")]))
     sizes = holders.groupBy(*VALUE).count()
     crowded = lookup(sizes.where(F.col("count") > rule_limit(limits)).select(*VALUE), keep)
-    crowds = among(holders, crowded, *VALUE).withColumn("node", F.lit(0))
+    crowds = among(holders, crowded, *VALUE).withColumn("node", F.col("entity_key"))
     recounted = keep(oversized_values(stars(crowds, rule_limit(limits))))
     still_oversized = among(oversized.select(*VALUE), crowded, *VALUE)
     seeds = [holders.join(still_oversized, VALUE, "left_anti"), delta.before]

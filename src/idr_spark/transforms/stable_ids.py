@@ -11,7 +11,7 @@ from idr_spark.config.schema import Config
 from idr_spark.transforms.frames import union
 
 FORMER_KEYS = 50  # how many of a retired ID's records can stand in for a deleted anchor
-IDENTITY = ["resolved_id", "stable_id", "id_issued_in", "id_held_since"]
+IDENTITY = {"resolved_id": "string", "stable_id": "string", "id_issued_in": "long", "id_held_since": "long"}
 RETIRED = ["stable_id", "id_issued_in", "retired_in", "anchor_key", "former_keys"]
 
 
@@ -24,6 +24,14 @@ def with_past(records: DataFrame, stored: DataFrame) -> tuple[DataFrame, DataFra
     past = stored.select("entity_key", *as_old(*IDENTITY))
     gone = past.join(records.select("entity_key"), "entity_key", "left_anti")
     return records.join(past.hint("shuffle_hash"), "entity_key", "left"), gone
+
+
+def as_new(members: DataFrame) -> tuple[DataFrame, DataFrame]:
+    """Members that have no past, and their moves, of which the optimizer sees that there are none."""
+    members = members.withColumns({f"old_{name}": F.lit(None).cast(kind) for name, kind in IDENTITY.items()})
+    return members, members.select("entity_key", *(f"old_{name}" for name in IDENTITY), "resolved_id").limit(
+        0
+    )
 
 
 def moves(members: DataFrame, gone: DataFrame) -> DataFrame:

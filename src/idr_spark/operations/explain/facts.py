@@ -14,6 +14,7 @@ from idr_spark.errors import LimitError
 from idr_spark.operations.lookup import Spelling
 from idr_spark.store import tables as t
 from idr_spark.store.meta import read_meta
+from idr_spark.store.state import Published
 from idr_spark.store.store import Store
 from idr_spark.transforms.edges import MUST_LINK
 from idr_spark.transforms.guards import ATTACHMENT, NEVER_LINK
@@ -52,6 +53,10 @@ class Facts:
         from idr_spark.store.models import model_versions
 
         return next((version.model for version in model_versions(self.store, 1)), None)
+
+    @cached_property
+    def published(self) -> Published:
+        return self.store.state().published
 
     @cached_property
     def rule_types(self) -> dict[str, str]:
@@ -132,7 +137,7 @@ class Facts:
             return None
         from idr_spark.modeling.scoring import explain_pair
 
-        pair = explain_pair(self.model, left.attributes, right.attributes)
+        pair = explain_pair(self.model, *map(self.published.named_attributes, (left, right)))
         fields = ", ".join(f"{f.field} {f.level} {f.weight:+.1f}" for f in pair.fields)
         return (
             pair.score,
