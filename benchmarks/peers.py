@@ -52,7 +52,9 @@ def components(spark, folder: Path) -> dict:
 
 def _peak_worker_megabytes() -> int:
     workers = [
-        file.parent for file in Path("/proc").glob("[0-9]*/cmdline") if b"pyspark.daemon" in file.read_bytes()
+        file.parent
+        for file in Path("/proc").glob("[0-9]*/cmdline")
+        if b"idr_spark.local.daemon" in file.read_bytes()
     ]
     return max(
         (int(re.search(r"VmHWM:\s+(\d+)", (w / "status").read_text())[1]) >> 10 for w in workers), default=0

@@ -88,11 +88,14 @@ def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, s
         "spark.shuffle.sort.bypassMergeThreshold": "1",
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.kryo.pool": "false",  # one that has met other classes clears three maps after every row
         "spark.kryo.referenceTracking": "false",
         "spark.kryo.classesToRegister": "org.apache.spark.sql.catalyst.expressions.UnsafeRow",
         "spark.cleaner.periodicGC.interval": "5min",
         # The rest cuts the fixed cost of each query.
         "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.python.daemon.module": "idr_spark.local.daemon",
+        "spark.buffer.pageSize": "4m",
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.sql.codegen.cache.maxEntries": "5000",
         "spark.sql.codegen.useIdInClassName": "false",  # so that like stages share their compiled code

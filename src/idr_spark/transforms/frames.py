@@ -31,8 +31,8 @@ class Keep(Protocol):
 
 
 def checkpoint(frame: DataFrame, eager: bool = True) -> DataFrame:
-    """Serialized: as millions of objects, the rows would keep the garbage collector busy."""
-    return frame.localCheckpoint(eager, StorageLevel.MEMORY_AND_DISK)
+    """In files, which the system caches: on the heap, the rows would keep the garbage collector busy."""
+    return frame.localCheckpoint(eager, StorageLevel.DISK_ONLY)
 
 
 def counted(frame: DataFrame, keep: Keep) -> tuple[DataFrame, int]:

@@ -124,8 +124,9 @@ def with_stable_ids(
 
 def minted_id(salt: str, publish_number: int) -> Column:
     """32 hex digits that a retry of the same publish mints again."""
-    halves = [F.xxhash64(F.lit(f"{salt}{half}{publish_number}"), "resolved_id") for half in "ab"]
-    return F.lower(F.concat(*(F.hex(half.bitwiseOR(1 << 62)) for half in halves)))  # the bit keeps 16 digits
+    seeds = (F.xxhash64(F.lit(f"{salt}{half}{publish_number}")) for half in "ab")  # constants, so hashed once
+    halves = [F.xxhash64(seed, "resolved_id") for seed in seeds]
+    return F.concat(*(F.hex(half.bitwiseOR(1 << 62)) for half in halves))  # the bit keeps 16 digits
 
 
 def as_shown(rows: DataFrame, config: Config) -> DataFrame:

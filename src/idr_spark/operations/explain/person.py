@@ -25,7 +25,7 @@ EVENTS = {
 
 def explain_one(facts: Facts, text: str) -> Explanation:
     answer = Explanation()
-    is_id = re.fullmatch("[0-9a-f]{32}", text) is not None
+    is_id = re.fullmatch("[0-9A-F]{32}", text) is not None
     record = facts.record(text) if ":" in text else _by_stable_id(facts, text, answer) if is_id else None
     if record is None and not answer.lines:
         record = _by_value(facts, text, answer)
