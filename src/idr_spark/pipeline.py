@@ -61,7 +61,7 @@ def _resolve(extract: Extract, work: Work, context: Context, tracker: Tracker) -
         label_stage.notes = config.settings.components_algorithm
         graph = linking.form_clusters(evidence, in_scope, context)
     with tracker.stage("Membership Update") as member_stage:
-        members = with_key_parts(keep(clusters.members(work.nodes, graph.clusters, graph.components)), config)
+        members = with_key_parts(clusters.members(work.nodes, graph.clusters, graph.components, keep), config)
         if work.gone is None:
             members, moves = stable_ids.as_new(members)
         else:

@@ -14,7 +14,8 @@ from idr_spark.store.snapshot import Snapshot, readable_version, take_snapshot
 from idr_spark.store.state import Published
 from idr_spark.store.store import Store
 from idr_spark.threads import in_parallel
-from idr_spark.transforms.stable_ids import moves, with_past
+from idr_spark.transforms.frames import among, lookup, union
+from idr_spark.transforms.stable_ids import IDENTITY, moves, with_past
 
 # Restored rows get new stamps, so that whoever follows them downstream sees the rollback.
 RESTAMPED = ("updated_ts", "last_seen_ts", "updated_run_id")
@@ -29,11 +30,11 @@ def rollback(store: Store, run_id: str | None, scratch: str, tracker: Tracker) -
         snapshot = take_snapshot(store, state.published)
         stamp = Stamp(result.run_id, result.started_at, state.published.number + 1)
         wanted = _outputs_after(earlier, snapshot)
-        wanted |= _id_books(wanted[t.RECORDS], snapshot, stamp, keep, tracker)
-        changes = {
-            table: changes_to(table, rows.drop(*RESTAMPED), snapshot.held(table), snapshot, stamp)
-            for table, rows in wanted.items()
-        }
+        restored = {table: rows.drop(*RESTAMPED) for table, rows in wanted.items()}
+        changes = changes_to(restored, {}, snapshot, stamp, keep)
+        changes[t.RECORDS] = keep(changes[t.RECORDS])
+        sides = _affected(changes[t.RECORDS], wanted[t.RECORDS], snapshot, keep)
+        changes |= changes_to(_id_books(*sides, snapshot, stamp, keep, tracker), {}, snapshot, stamp, keep)
         moved_on = {"number": stamp.publish_number, "run_id": result.run_id, "tables": snapshot.versions}
         result.mode_reason, result.total_entities = f"back to {earlier.run_id}", earlier.records
         publish(store, state, earlier.model_copy(update=moved_on), changes, snapshot.empty, keep, result)
@@ -70,13 +71,21 @@ def _outputs_after(earlier: Published, snapshot: Snapshot) -> dict[t.Table, Data
     )
 
 
+def _affected(changed: DataFrame, records: DataFrame, snapshot: Snapshot, keep: Scratch) -> list[DataFrame]:
+    """The restored and the present records of every cluster that holds a changed one, before or after."""
+    sides = [records, snapshot.remembered(t.RECORDS)]
+    if t.RECORDS in snapshot.edited:  # then the changes are against other rows than the remembered ones
+        return sides
+    present = among(sides[1], lookup(changed.select("entity_key"), keep), "entity_key")
+    clusters = lookup(union(rows.select("resolved_id") for rows in (changed, present)).distinct(), keep)
+    return [keep(among(side.select("entity_key", *IDENTITY), clusters, "resolved_id")) for side in sides]
+
+
 def _id_books(
-    records: DataFrame, snapshot: Snapshot, stamp: Stamp, keep: Scratch, tracker: Tracker
+    restored: DataFrame, present: DataFrame, snapshot: Snapshot, stamp: Stamp, keep: Scratch, tracker: Tracker
 ) -> dict[t.Table, DataFrame]:
     """IDs issued since then retire like any others, so that every one stays known."""
-    known, gone = with_past(
-        records.select("entity_key", "resolved_id", "stable_id"), snapshot.remembered(t.RECORDS)
-    )
+    known, gone = with_past(restored.select("entity_key", "resolved_id", "stable_id"), present)
     members = keep(known)
     movement = identities.trace(moves(members, gone), members, snapshot.remembered(t.RETIRED_IDS), keep)
     identities.count_movement(movement, tracker.result)

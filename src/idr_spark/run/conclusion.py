@@ -58,10 +58,7 @@ def publish_rows(
 ) -> None:
     snapshot, store = context.snapshot, context.store
     emptied = {table: store.frame(table) for table in OUTPUTS if table not in snapshot.empty}
-    changes = {
-        table: changes_to(table, rows, replaced.get(table, rows), snapshot, context.stamp)
-        for table, rows in (emptied | wanted).items()
-    }
+    changes = changes_to(emptied | wanted, replaced, snapshot, context.stamp, context.keep)
     publish(store, context.state, target, changes, snapshot.empty, context.keep, context.result)
 
 

@@ -35,9 +35,9 @@ class Graph:
 def gather_evidence(work: Work, context: Context) -> Evidence:
     config, keep = context.config, context.keep
     held = held_values(work.nodes, "entity_key", "node").join(work.oversized, VALUE, "left_anti")
-    stars = edges.kept_stars(held, edges.rule_limit(context.size_limits), keep)
+    stars, crowded = edges.kept_stars(held, edges.rule_limit(context.size_limits), keep)
     strong, weak = [edges.star_evidence(stars)], None
-    oversized = [work.recounted, edges.oversized_values(stars)]
+    oversized = [work.recounted, crowded]
     if config.links(edges.MUST_LINK):
         strong.append(keep(edges.must_link_evidence(work.nodes, config)))
     if context.model:

@@ -18,7 +18,7 @@ def profiles_of(members: DataFrame, graph: Graph, context: Context) -> DataFrame
     """One row for each cluster, with its golden picks."""
     excluded = F.sum(F.size("excluded_identifiers")).alias("values_excluded")
     picked = golden_values(members, context.config, F.count("*").alias("cluster_size"), excluded)
-    return context.keep(with_diversity(picked, graph.accepted, graph.clusters, context.config))
+    return context.keep(with_diversity(picked, graph.accepted, graph.clusters, context.config), eager=False)
 
 
 def output_rows(

@@ -33,7 +33,7 @@ class Work:
         DataFrame | None
     )  # the past of the records that are deleted; None in a first run, where none has one
     retired: DataFrame  # the retired IDs that may be affected
-    replaced: TableRows  # of each output, the stored rows that this run derives again
+    replaced: TableRows  # of each output, the stored rows that this run derives again, unless that is all
     oversized: DataFrame  # values already known to be oversized
     recounted: DataFrame  # those of them whose rows this run writes
 
@@ -48,7 +48,7 @@ def whole_workspace(extract: Extract, context: Context) -> Work:
         *_numbered(records, context),
         gone=gone,
         retired=snapshot.remembered(t.RETIRED_IDS),
-        replaced={table: snapshot.held(table) for table in t.OUTPUTS},
+        replaced={},
         oversized=none_oversized.select(*VALUE),
         recounted=none_oversized,
     )

@@ -9,9 +9,10 @@ from pyspark.sql import functions as F
 
 from idr_spark.store.snapshot import Snapshot
 from idr_spark.store.store import Store
+from idr_spark.store.table_writes import is_large
 from idr_spark.store.tables import CHANGE_SET, PUBLISHED_LOGS, Table
 from idr_spark.threads import in_parallel
-from idr_spark.transforms.diff import diff
+from idr_spark.transforms.diff import diff, sparse_diff
 from idr_spark.transforms.frames import Keep, union
 
 TIME_STAMPS = ("updated_ts", "first_seen_ts", "last_seen_ts", "created_at", "skipped_at")
@@ -29,13 +30,28 @@ class Stamp:
 
 
 def changes_to(
-    table: Table, wanted: DataFrame, stored: DataFrame, snapshot: Snapshot, stamp: Stamp
-) -> DataFrame:
-    """`stored` is the part of the table that `wanted` replaces."""
-    if table in snapshot.empty or table in PUBLISHED_LOGS:
-        return stamped(table, wanted, stamp).withColumn("change", F.lit("insert"))
-    compared = [name for name in table.columns if name in wanted.columns]
-    return stamped(table, diff(wanted.select(*compared), stored, table.key), stamp, "change")
+    wanted: dict[Table, DataFrame],
+    replaced: dict[Table, DataFrame],
+    snapshot: Snapshot,
+    stamp: Stamp,
+    keep: Keep,
+) -> Changes:
+    """`replaced` is the part of a table that `wanted` replaces. Of a table that it lacks, that is all."""
+
+    def of_table(table: Table) -> DataFrame:
+        if table in snapshot.empty or table in PUBLISHED_LOGS:
+            return stamped(table, wanted[table], stamp).withColumn("change", F.lit("insert"))
+        given, records = set(wanted[table].columns), snapshot.published.records
+        rows = wanted[table].select(*(name for name in table.columns if name in given))
+        if table in replaced:
+            found = diff(rows, replaced[table], table.key)
+        elif is_large(table, records):
+            found = sparse_diff(rows, snapshot.held(table), table.key, records, keep)
+        else:
+            found = diff(rows, snapshot.held(table), table.key)
+        return stamped(table, found, stamp, "change")
+
+    return in_parallel(of_table, wanted)
 
 
 def stamped(table: Table, rows: DataFrame, stamp: Stamp, *extra: str) -> DataFrame:

@@ -16,9 +16,13 @@ LARGE_WORKSPACE = 200_000
 LARGE_TABLES = (t.RECORDS, t.GOLDEN, t.EDGES, t.MEMBERSHIP, t.CLUSTERS, t.WEAK_PAIRS)
 
 
+def is_large(table: t.Table, records: int) -> bool:
+    return table in LARGE_TABLES and records >= LARGE_WORKSPACE
+
+
 def write_changes(store: Store, table: t.Table, rows: DataFrame, pending: Pending, salt: str) -> None:
-    is_large = table in LARGE_TABLES and pending.target.records >= LARGE_WORKSPACE
-    if is_large and store.properties(table).get(t.DELETION_VECTORS) != "true":
+    has_vectors = is_large(table, pending.target.records)
+    if has_vectors and store.properties(table).get(t.DELETION_VECTORS) != "true":
         store.set_properties(table, {t.DELETION_VECTORS: "true"})
     done = _last_commit_mark(pending)
     once = {
@@ -30,7 +34,7 @@ def write_changes(store: Store, table: t.Table, rows: DataFrame, pending: Pendin
         store.append(table, compacted(rows, pending.writes[table.name] or pending.target.records), **once)
     elif table.name in pending.overwritten:
         store.overwrite(table, compacted(rows, pending.target.records), userMetadata=done)
-    elif is_large:
+    elif has_vectors:
         # A MERGE that also inserts joins outward, and so shuffles every file that it touches.
         existing = F.col("change").isin("update", "delete")
         matched = sized(rows.where(existing), pending.writes[table.name])

@@ -5,24 +5,27 @@ from pyspark.sql import functions as F
 
 from idr_spark.config.schema import Config
 from idr_spark.transforms.edges import MUST_LINK
-from idr_spark.transforms.frames import mapped
+from idr_spark.transforms.frames import Keep, mapped
 from idr_spark.transforms.identifiers import MODEL_RULE
 from idr_spark.transforms.labels import Labels
 
 
-def members(nodes: DataFrame, clusters: Labels, components: Labels | None) -> DataFrame:
+def members(nodes: DataFrame, clusters: Labels, components: Labels | None, keep: Keep) -> DataFrame:
     """Adds `resolved_id`, `component_id` and a number for the `cluster`, which sorts faster.
 
     `components` is None where each cluster is a component of its own.
     """
-    labels = {"cluster": clusters} if components is None else {"component": components, "cluster": clusters}
-    for name, found in labels.items():
-        nodes = found.added_to(nodes, "node", name)
-    ids = {
-        "component_id": F.min("entity_key").over(Window.partitionBy(next(iter(labels)))),
-        "resolved_id": F.min("entity_key").over(Window.partitionBy(*labels)),
-    }
-    return nodes.withColumns(ids).drop("node", "component")
+    labelled = clusters.added_to(nodes, "node", "cluster")
+    if components is None:
+        ids = {"resolved_id": F.min("entity_key").over(Window.partitionBy("cluster"))}
+    else:
+        labelled = components.added_to(labelled, "node", "component")
+        ids = {
+            "component_id": F.min("entity_key").over(Window.partitionBy("component")),
+            "resolved_id": F.min("entity_key").over(Window.partitionBy("component", "cluster")),
+        }
+    kept = keep(labelled.withColumns(ids).drop("node", "component"), eager=False)
+    return kept if components else kept.withColumn("component_id", F.col("resolved_id"))
 
 
 def with_diversity(profiles: DataFrame, accepted: DataFrame, clusters: Labels, config: Config) -> DataFrame:

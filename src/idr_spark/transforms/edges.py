@@ -53,13 +53,19 @@ def stars(held: DataFrame, limit: Column, by_hash: bool = False) -> DataFrame:
     )
 
 
-def kept_stars(held: DataFrame, limit: Column, keep: Keep) -> DataFrame:
+def kept_stars(held: DataFrame, limit: Column, keep: Keep) -> tuple[DataFrame, DataFrame]:
+    """The stars, and the oversized values."""
+
+    def attempt(by_hash: bool) -> tuple[DataFrame, DataFrame]:
+        kept = keep(stars(held, limit, by_hash), eager=False)
+        return kept, keep(oversized_values(kept))
+
     try:
-        return keep(stars(held, limit, by_hash=True))
+        return attempt(by_hash=True)
     except Exception as error:
         if COLLISION not in str(error):
             raise
-    return keep(stars(held, limit))
+    return attempt(by_hash=False)
 
 
 def rule_limit(limits: Mapping[str, int]) -> Column:

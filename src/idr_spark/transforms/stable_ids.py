@@ -22,7 +22,7 @@ def as_old(*names: str) -> list[Column]:
 def with_past(records: DataFrame, stored: DataFrame) -> tuple[DataFrame, DataFrame]:
     """The records with the cluster that each was stored in, and the same of those that are gone."""
     past = stored.select("entity_key", *as_old(*IDENTITY))
-    gone = past.join(records.select("entity_key"), "entity_key", "left_anti")
+    gone = past.join(records.select("entity_key").hint("shuffle_hash"), "entity_key", "left_anti")
     return records.join(past.hint("shuffle_hash"), "entity_key", "left"), gone
 
 
