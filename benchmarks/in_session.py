@@ -90,8 +90,10 @@ def operations(spark, folder: Path) -> dict:
         **{v: workspace.table(v).collect for v in ("v_cluster_health", "v_identifier_issues")},
         "init": lambda: workspace.draft_config([str(folder / source) for source in workload.SOURCES]),
         "rollback of 0.1%": workspace.rollback,
-        "erase, with a waiting 0.1%": lambda: workspace.erase(edge.left_entity_key),
+        "FULL again, into the filled workspace": lambda: workspace.run("FULL"),
+        "erase": lambda: workspace.erase(edge.left_entity_key),
         "maintain": workspace.maintain,
+        "explain a key, after maintain": lambda: workspace.explain("crm:17"),
         "model": workspace.train,
     }
     for name, call in calls.items():

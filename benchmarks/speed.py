@@ -50,6 +50,7 @@ def commands(folder: Path) -> None:
     """Whole processes, beside one that starts Spark in the same way and reads one Delta table."""
     timed = {
         "a bare process": (HERE / "in_session.py", "bare"),
+        "the same with Spark's own settings": (HERE / "untuned.py",),
         "idr status": (*IDR, "status"),
         "idr sql": (*IDR, "sql", "SELECT * FROM entity_golden_records LIMIT 5"),
         "idr explain": (*IDR, "explain", "crm:17"),

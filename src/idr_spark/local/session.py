@@ -84,6 +84,8 @@ def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, s
         # A partition that fits the processor's cache sorts much faster.
         "spark.sql.shuffle.partitions": str(max(64, 16 * cores)),
         "spark.sql.adaptive.advisoryPartitionSizeInBytes": "12m",
+        "spark.sql.files.maxPartitionBytes": "48m",
+        "spark.buffer.pageSize": "4m",
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),  # VACUUM would use 10,000
         "spark.shuffle.sort.bypassMergeThreshold": "1",
         "spark.databricks.delta.snapshotPartitions": "1",
@@ -95,7 +97,6 @@ def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, s
         # The rest cuts the fixed cost of each query.
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.python.daemon.module": "idr_spark.local.daemon",
-        "spark.buffer.pageSize": "4m",
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.sql.codegen.cache.maxEntries": "5000",
         "spark.sql.codegen.useIdInClassName": "false",  # so that like stages share their compiled code

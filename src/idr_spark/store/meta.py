@@ -57,6 +57,10 @@ def write_meta(store: Store, stored: Meta, rows: Rows) -> None:
     changed = {
         name for name in CONFIG_TABLES if sorted(map(str, rows[name])) != sorted(map(str, stored.rows[name]))
     }
+    if not any(stored.rows.values()):  # no run starts without a source, so that table serves as the marker
+        for names in (changed - {"source_table"}, changed & {"source_table"}):
+            in_parallel(lambda name: write(name, rows[name]), names)
+        return
     others = changed - {"config"}
     # With one other table, `config` often differs only in its list of applied rows, which no run reads.
     settings_changed = _settings(rows) != _settings(stored.rows)

@@ -70,7 +70,8 @@ def _by_value(facts: Facts, text: str, answer: Explanation) -> Row | None:
 
 
 def _describe(facts: Facts, record: Row, answer: Explanation, asked_id: str | None) -> None:
-    golden = facts.store.read(t.GOLDEN).where(F.col("resolved_id") == record.resolved_id)
+    same_id = F.col("stable_id").isNull() | (F.col("stable_id") == record.stable_id)  # lets Delta skip files
+    golden = facts.store.read(t.GOLDEN).where(same_id & (F.col("resolved_id") == record.resolved_id))
     reads: dict[str, Any] = {
         "members": lambda: facts.members(record),
         "evidence": lambda: facts.links(t.EDGES, record),
