@@ -33,8 +33,8 @@ def rollback(store: Store, run_id: str | None, scratch: str, tracker: Tracker) -
         restored = {table: rows.drop(*RESTAMPED) for table, rows in wanted.items()}
         changes = changes_to(restored, {}, snapshot, stamp, keep)
         changes[t.RECORDS] = keep(changes[t.RECORDS])
-        sides = _affected(changes[t.RECORDS], wanted[t.RECORDS], snapshot, keep)
-        changes |= changes_to(_id_books(*sides, snapshot, stamp, keep, tracker), {}, snapshot, stamp, keep)
+        then, now = _affected(changes[t.RECORDS], wanted[t.RECORDS], snapshot, keep)
+        changes |= changes_to(_id_books(then, now, snapshot, stamp, keep, tracker), {}, snapshot, stamp, keep)
         moved_on = {"number": stamp.publish_number, "run_id": result.run_id, "tables": snapshot.versions}
         result.mode_reason, result.total_entities = f"back to {earlier.run_id}", earlier.records
         publish(store, state, earlier.model_copy(update=moved_on), changes, snapshot.empty, keep, result)

@@ -34,7 +34,9 @@ def survey(
     totals = in_parallel(lambda t: _totals(_facts(rows[t], t in from_text), now).collect()[0], rows)
     for table_id, total in totals.items():
         _refuse_bad_input(table_id, total, table_id in whole)
-        surveys[table_id] = Survey(*total[:3], bool(total.needs_nfc), total.watermark_micros)
+        surveys[table_id] = Survey(
+            total.rows, total.null_keys, total.unreadable_times, bool(total.needs_nfc), total.watermark_micros
+        )
     return surveys
 
 
