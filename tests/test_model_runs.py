@@ -125,3 +125,25 @@ def test_versions_are_listed_and_one_can_be_taken_back(people):
     assert workspace.settings("modeling")["saved"]["model_quality"] == "low"
     with pytest.raises(IdrError, match="no model version 7"):
         workspace.use_model(7)
+
+
+@pytest.mark.slow
+def test_erase_scrubs_the_model_also_after_a_publish_that_could_not_be_finished(people):
+    workspace = people.workspace
+
+    def surnames():
+        versions = workspace.models()
+        return [
+            next(c.frequencies.common for c in v.model.comparisons if c.name == "last_name") for v in versions
+        ]
+
+    listed = surnames()[0]
+    person = min(
+        (row for row in people.rows if (row["last_name"] or "").lower() in listed),
+        key=lambda row: listed[row["last_name"].lower()],
+    )
+    state = workspace.store.state()
+    unfinished = state.published.model_copy(update={"fingerprints": {}, "attributes": []})
+    workspace.store.swap_state(state.revision, state.model_copy(update={"published": unfinished}))
+    workspace.erase(f"people:{person['record_id']}")
+    assert not any(person["last_name"].lower() in names for names in surnames())

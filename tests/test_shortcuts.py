@@ -51,10 +51,10 @@ def test_values_of_one_hash_make_stars_of_their_own(spark, monkeypatch):
 @pytest.mark.parametrize("broadcast_nodes", [0, 1000])
 def test_labels_in_blocks_equal_labels_in_rows(spark, monkeypatch, broadcast_nodes):
     monkeypatch.setattr(labels, "BROADCAST_NODES", broadcast_nodes)
-    pairs = spark.createDataFrame([(63, 64), (64, 200), (0, 130), (7, 7)], "src long, dst long")
+    pairs = spark.createDataFrame([(63, 64), (64, 290), (0, 130), (7, 7)], "src long, dst long")
     found, nodes = label_nodes(pairs, "contraction", 1, checkpoint), spark.range(300)
-    expected = sorted((dict(enumerate(range(300))) | {64: 63, 200: 63, 130: 0}).items(), key=str)
-    assert found.blocks is not None
+    expected = sorted((dict(enumerate(range(300))) | {64: 63, 290: 63, 130: 0}).items(), key=str)
+    assert sorted(row.block for row in found.blocks.collect()) == [0, 1, 2, 4]
     assert rows_of(found.added_to(nodes, "id", "label")) == expected
     assert rows_of(labels.Labels(found.rows).added_to(nodes, "id", "label")) == expected
 

@@ -25,6 +25,7 @@ from idr_spark.store.meta import Meta, no_meta, read_meta, write_meta
 from idr_spark.store.publish import recover
 from idr_spark.store.scratch import Scratch
 from idr_spark.store.store import Store
+from idr_spark.store.tables import RECORDS
 
 if TYPE_CHECKING:  # modeling is imported only where it is used: SciPy and RapidFuzz take a while to load
     from idr_spark.store.models import ModelVersion
@@ -163,8 +164,9 @@ class Workspace:
     ) -> erase.Erasure:
         """Erases for good the people who have these keys or identifier values. `dry_run` only lists them."""
         config = self.config()
-        if not dry_run:
-            recover(self.store)
+        # Records that an unfinished publish left behind cannot be matched with the model's values.
+        if not (dry_run or recover(self.store)[0].published.is_whole or self.store.read(RECORDS).isEmpty()):
+            self.run(accept_changes=accept_changes)
         keys, values = ([given] if isinstance(given, str) else given for given in (keys, values))
         erasure = erase.plan_erasure(self.store, config, keys, values, identifier_type)
         if not dry_run:

@@ -31,10 +31,11 @@ def rollback(store: Store, run_id: str | None, scratch: str, tracker: Tracker) -
         stamp = Stamp(result.run_id, result.started_at, state.published.number + 1)
         wanted = _outputs_after(earlier, snapshot)
         restored = {table: rows.drop(*RESTAMPED) for table, rows in wanted.items()}
-        changes = changes_to(restored, {}, snapshot, stamp, keep)
+        changes = changes_to(restored, {}, earlier.records, snapshot, stamp, keep)
         changes[t.RECORDS] = keep(changes[t.RECORDS])
         then, now = _affected(changes[t.RECORDS], wanted[t.RECORDS], snapshot, keep)
-        changes |= changes_to(_id_books(then, now, snapshot, stamp, keep, tracker), {}, snapshot, stamp, keep)
+        books = _id_books(then, now, snapshot, stamp, keep, tracker)
+        changes |= changes_to(books, {}, earlier.records, snapshot, stamp, keep)
         moved_on = {"number": stamp.publish_number, "run_id": result.run_id, "tables": snapshot.versions}
         result.mode_reason, result.total_entities = f"back to {earlier.run_id}", earlier.records
         publish(store, state, earlier.model_copy(update=moved_on), changes, snapshot.empty, keep, result)

@@ -58,7 +58,7 @@ def publish_rows(
 ) -> None:
     snapshot, store = context.snapshot, context.store
     emptied = {table: store.frame(table) for table in OUTPUTS if table not in snapshot.empty}
-    changes = changes_to(emptied | wanted, replaced, snapshot, context.stamp, context.keep)
+    changes = changes_to(emptied | wanted, replaced, target.records, snapshot, context.stamp, context.keep)
     publish(store, context.state, target, changes, snapshot.empty, context.keep, context.result)
 
 

@@ -47,7 +47,7 @@ def _reason_for_full(context: Context) -> str | None:
     published = context.published
     if not published.number:
         return "there is no earlier run"
-    if not published.fingerprints or context.state.pending:
+    if not published.is_whole or context.state.pending:
         return "an earlier publish was left unfinished"
     if changed := [
         name for name, mark in context.fingerprints.items() if published.fingerprints.get(name) != mark

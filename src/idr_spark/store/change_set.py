@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from math import isclose
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -32,20 +33,24 @@ class Stamp:
 def changes_to(
     wanted: dict[Table, DataFrame],
     replaced: dict[Table, DataFrame],
+    records: int,
     snapshot: Snapshot,
     stamp: Stamp,
     keep: Keep,
 ) -> Changes:
-    """`replaced` is the part of a table that `wanted` replaces. Of a table that it lacks, that is all."""
+    """`replaced` is the part of a table that `wanted` replaces. Of a table that it lacks, that is all.
+
+    `records` is their number after the publish. Where that moves by much, few checksums would be equal.
+    """
 
     def of_table(table: Table) -> DataFrame:
         if table in snapshot.empty or table in PUBLISHED_LOGS:
             return stamped(table, wanted[table], stamp).withColumn("change", F.lit("insert"))
-        given, records = set(wanted[table].columns), snapshot.published.records
+        given = set(wanted[table].columns)
         rows = wanted[table].select(*(name for name in table.columns if name in given))
         if table in replaced:
             found = diff(rows, replaced[table], table.key)
-        elif is_large(table, records):
+        elif is_large(table, records) and isclose(records, snapshot.published.records, rel_tol=0.02):
             found = sparse_diff(rows, snapshot.held(table), table.key, records, keep)
         else:
             found = diff(rows, snapshot.held(table), table.key)

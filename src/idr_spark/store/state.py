@@ -48,6 +48,11 @@ class Published(BaseModel):
     def records(self) -> int:
         return sum(position.records for position in self.sources.values())
 
+    @property
+    def is_whole(self) -> bool:
+        """False before the first publish, and after one that could not be finished."""
+        return bool(self.fingerprints)
+
     def named_attributes(self, record: Row) -> dict[str, str | None]:
         return dict(zip(self.attributes, record.attributes, strict=False))
 

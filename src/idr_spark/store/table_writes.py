@@ -9,10 +9,11 @@ from idr_spark.store import tables as t
 from idr_spark.store.state import Pending, TableVersion
 from idr_spark.store.store import Store, source_column, target_column
 from idr_spark.transforms.diff import REINSERT
-from idr_spark.transforms.frames import compacted, same_values, sized
+from idr_spark.transforms.frames import compacted, same_values
 
 # Below this many records, rewriting a file costs less than a deletion vector does.
 LARGE_WORKSPACE = 200_000
+BROADCAST_CHANGES = 600_000  # whole rows, some hundred bytes each
 LARGE_TABLES = (t.RECORDS, t.GOLDEN, t.EDGES, t.MEMBERSHIP, t.CLUSTERS, t.WEAK_PAIRS)
 
 
@@ -37,7 +38,8 @@ def write_changes(store: Store, table: t.Table, rows: DataFrame, pending: Pendin
     elif has_vectors:
         # A MERGE that also inserts joins outward, and so shuffles every file that it touches.
         existing = F.col("change").isin("update", "delete")
-        matched = sized(rows.where(existing), pending.writes[table.name])
+        matched = rows.where(existing)
+        matched = F.broadcast(matched) if pending.writes[table.name] <= BROADCAST_CHANGES else matched
         store.merge(
             table, matched, _same_key(table, pending.token), lambda merge: _when_matched(table, merge)
         )

@@ -95,7 +95,8 @@ def _label_stream(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.R
     for start in range(0, size, SLICE):
         nodes = np.arange(start, min(start + SLICE, size))
         blocks = _in_arrays(pa.array(forest.roots(nodes), mask=~seen[nodes]))
-        yield pa.record_batch([nodes[::BLOCK] // BLOCK, blocks], ["block", "components"])
+        batch = pa.record_batch([nodes[::BLOCK] // BLOCK, blocks], ["block", "components"])
+        yield batch.filter(np.logical_or.reduceat(seen[nodes], nodes[::BLOCK] - start))
 
 
 def _label_chunks(batches: Iterator[pa.RecordBatch], task_edges: int, seed: int) -> Iterator[pa.RecordBatch]:

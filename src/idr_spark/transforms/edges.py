@@ -13,7 +13,7 @@ from idr_spark.transforms.identifiers import MODEL_RULE, VALUE
 
 MUST_LINK = "must_link"
 SAMPLE_KEYS = 5
-COLLISION = "IDR_TWO_VALUES_OF_ONE_HASH"
+COLLIDED = -1  # as a size: the value was taken for another one of the same hash
 
 # `src` and `dst` number the two records for the length of one run.
 EVIDENCE = ["rule_id", "value", "left_entity_key", "right_entity_key", "src", "dst", "score"]
@@ -31,7 +31,7 @@ def identifier_type(config: Config) -> Column:
 def stars(held: DataFrame, limit: Column, by_hash: bool = False) -> DataFrame:
     """A row from each value's smallest holder to each other one.
 
-    `by_hash` takes a third less time, as Spark then sorts longs alone, and fails if two values share one.
+    `by_hash` takes a third less time, as Spark then sorts longs alone, and marks any value that COLLIDED.
     """
     holders = Window.partitionBy("value_hash", *(() if by_hash else VALUE))
     hashed = held.withColumn("value_hash", F.xxhash64(*VALUE)).repartition("value_hash")
@@ -42,30 +42,25 @@ def stars(held: DataFrame, limit: Column, by_hash: bool = False) -> DataFrame:
         }
     )
     is_same_value = reduce(operator.and_, (F.col(name).eqNullSafe(F.col("first")[name]) for name in VALUE))
-    is_other = F.when(is_same_value, F.col("node") != F.col("first.node")).otherwise(F.raise_error(COLLISION))
-    return grouped.where(is_other).select(
+    oversize = F.when(~is_same_value, COLLIDED).when(F.col("group_size") > limit, F.col("group_size"))
+    return grouped.where((F.col("node") != F.col("first.node")) | ~is_same_value).select(
         *VALUE,
         F.col("first.entity_key").alias("left_entity_key"),
         F.col("entity_key").alias("right_entity_key"),
         F.col("first.node").alias("src"),
         F.col("node").alias("dst"),
-        F.when(F.col("group_size") > limit, F.col("group_size")).alias("oversize"),
+        oversize.alias("oversize"),
     )
 
 
 def kept_stars(held: DataFrame, limit: Column, keep: Keep) -> tuple[DataFrame, DataFrame]:
     """The stars, and the oversized values."""
-
-    def attempt(by_hash: bool) -> tuple[DataFrame, DataFrame]:
+    for by_hash in (True, False):
         kept = keep(stars(held, limit, by_hash), eager=False)
-        return kept, keep(oversized_values(kept))
-
-    try:
-        return attempt(by_hash=True)
-    except Exception as error:
-        if COLLISION not in str(error):
-            raise
-    return attempt(by_hash=False)
+        oversized = keep(oversized_values(kept))
+        if oversized.where(F.col("group_size") == COLLIDED).isEmpty():
+            break
+    return kept, oversized
 
 
 def rule_limit(limits: Mapping[str, int]) -> Column:

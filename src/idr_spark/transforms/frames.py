@@ -105,5 +105,5 @@ def row_hash(fields: Sequence[StructField]) -> Column:
         has_size = isinstance(field.dataType, ArrayType | MapType)
         parts += [column, F.array_size(column) if has_size else column.isNull()]
         if isinstance(field.dataType, ArrayType) and isinstance(field.dataType.elementType, StringType):
-            parts.append(F.array_join(column, ",", ""))
+            parts.append(F.array_join(column, ",", "\0"))
     return F.xxhash64(*parts)

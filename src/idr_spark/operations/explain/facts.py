@@ -133,7 +133,7 @@ class Facts:
 
     def weights(self, left: Row, right: Row) -> tuple[float, str] | None:
         """The model's probability for a pair, and each field's weight in bits."""
-        if self.model is None:
+        if self.model is None or not self.published.is_whole:
             return None
         from idr_spark.modeling.scoring import explain_pair
 
