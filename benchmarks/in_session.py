@@ -105,7 +105,7 @@ def operations(spark, folder: Path) -> dict:
 def longevity(spark, folder: Path) -> dict:
     workspace, watch = idr_spark.Workspace(spark, progress=None), Stopwatch()
     for number in range(1, 101):
-        workload.change(spark, folder, 200, 1000 + number, workload.SOURCES[:1])
+        workload.append(spark, folder, 333, 1000 + number)
         with watch(f"INCR {number}"):
             assert workspace.run().entities_processed
         if number % RUNS_A_DAY == 0:

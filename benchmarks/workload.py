@@ -76,9 +76,19 @@ def set_change_feed(spark, folder: Path, enabled: bool) -> None:
         spark.sql(f"ALTER TABLE delta.`{folder / source}` SET TBLPROPERTIES ({properties})")
 
 
-def change(spark, folder: Path, one_in: int, round_number: int, sources=SOURCES) -> None:
+def append(spark, folder: Path, one_in: int, round_number: int) -> None:
+    """Gives one row in `one_in` of one source a twin, which is much quicker than `change`."""
+    table = f"delta.`{folder / SOURCES[0]}`"
+    spark.sql(f"""
+        INSERT INTO {table}
+        SELECT abs(xxhash64(id, {round_number})), email, phone, loyalty_id, first_name, last_name, now()
+        FROM {table} WHERE pmod(xxhash64(id, {round_number}), {one_in}) = 0
+    """)
+
+
+def change(spark, folder: Path, one_in: int, round_number: int) -> None:
     """Changes one row in `one_in`: of those, half are inserts, 40% edits and 10% deletes."""
-    for source in sources:
+    for source in SOURCES:
         table = f"delta.`{folder / source}`"
         spark.sql(f"""
             MERGE INTO {table} t USING (

@@ -12,7 +12,7 @@ from idr_spark.transforms.diff import REINSERT
 from idr_spark.transforms.frames import compacted, same_values
 
 # Below this many records, rewriting a file costs less than a deletion vector does.
-LARGE_WORKSPACE = 200_000
+LARGE_WORKSPACE = 500_000
 BROADCAST_CHANGES = 600_000  # whole rows, some hundred bytes each
 LARGE_TABLES = (t.RECORDS, t.GOLDEN, t.EDGES, t.MEMBERSHIP, t.CLUSTERS, t.WEAK_PAIRS)
 
