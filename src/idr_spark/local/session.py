@@ -90,7 +90,6 @@ def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, s
         "spark.shuffle.sort.bypassMergeThreshold": "1",
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
-        "spark.kryo.pool": "false",  # one that has met other classes clears three maps after every row
         "spark.kryo.referenceTracking": "false",
         "spark.kryo.classesToRegister": "org.apache.spark.sql.catalyst.expressions.UnsafeRow",
         "spark.cleaner.periodicGC.interval": "5min",
