@@ -1,7 +1,7 @@
 """Starts Spark's Python workers from the installed pyspark.
 
-Spark puts a zip of it first on their path. Python compiles that anew in each process and lists it again for
-each task, which costs a second and a tenth of one.
+Spark puts a zip of it first on their path. Python would compile that anew in each process, and list it again
+for each task.
 """
 
 import sys

@@ -85,7 +85,7 @@ def local_settings(warehouse: Path, record_classes: bool = False) -> dict[str, s
         "spark.sql.shuffle.partitions": str(max(64, 16 * cores)),
         "spark.sql.adaptive.advisoryPartitionSizeInBytes": "12m",
         "spark.sql.files.maxPartitionBytes": "48m",
-        "spark.buffer.pageSize": "4m",
+        "spark.buffer.pageSize": "4m",  # or each small task would clear 64 MB
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),  # VACUUM would use 10,000
         "spark.shuffle.sort.bypassMergeThreshold": "1",
         "spark.databricks.delta.snapshotPartitions": "1",

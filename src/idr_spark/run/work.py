@@ -29,9 +29,7 @@ LABELS = ("component_id", *IDENTITY)
 class Work:
     nodes: DataFrame  # the records to resolve, each with a `node` number and its past
     counts: Counter[str]  # of those, by source
-    gone: (
-        DataFrame | None
-    )  # the past of the records that are deleted; None in a first run, where none has one
+    gone: DataFrame | None  # the past of the deleted records; None in a first run, where no record has one
     retired: DataFrame  # the retired IDs that may be affected
     replaced: TableRows  # of each output, the stored rows that this run derives again, unless that is all
     oversized: DataFrame  # values already known to be oversized

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from idr_spark.transforms.frames import Keep, compacted, lookup, row_hash
@@ -36,7 +36,7 @@ def sparse_diff(wanted: DataFrame, stored: DataFrame, key: Sequence[str], rows: 
 
 def _hashed(wanted: DataFrame, stored: DataFrame, key: Sequence[str]) -> tuple[DataFrame, DataFrame]:
     compared = [field for field in wanted.schema if field.name not in key]
-    content: Column = row_hash(compared) if compared else F.lit(0)
+    content = row_hash(compared) if compared else F.lit(0)
     return wanted.withColumn("wanted_hash", content), stored.select(*key, content.alias("stored_hash"))
 
 
