@@ -54,7 +54,7 @@ def _peak_worker_megabytes() -> int:
     workers = [
         file.parent
         for file in Path("/proc").glob("[0-9]*/cmdline")
-        if b"idr_spark.local.daemon" in file.read_bytes()
+        if b"-m\0idr_spark.local.daemon" in file.read_bytes()
     ]
     return max(
         (int(re.search(r"VmHWM:\s+(\d+)", (w / "status").read_text())[1]) >> 10 for w in workers), default=0

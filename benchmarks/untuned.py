@@ -7,6 +7,7 @@ from pyspark.sql import SparkSession
 
 from idr_spark.local.jars import local_jars
 
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 settings = {
     "spark.driver.extraClassPath": os.pathsep.join(map(str, local_jars())),
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
