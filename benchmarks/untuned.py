@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-from idr_spark.local.jars import local_jars
+from idr_spark.local.jars import delta_jars
 
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 settings = {
-    "spark.driver.extraClassPath": os.pathsep.join(map(str, local_jars())),
+    "spark.driver.extraClassPath": os.pathsep.join(map(str, delta_jars())),
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     "spark.ui.showConsoleProgress": "false",

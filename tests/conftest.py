@@ -3,6 +3,7 @@ import os
 import pytest
 
 from idr_spark import local_session
+from idr_spark.local.tuning import WITHOUT_CODE_GENERATION
 
 pytest.register_assert_rewrite("world")
 
@@ -14,8 +15,9 @@ def warehouse(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(warehouse):
-    os.environ["IDR_JARS"] = "org.duckdb:duckdb_jdbc:1.5.6.0,org.postgresql:postgresql:42.7.15"
-    session = local_session(warehouse, **{"spark.sql.shuffle.partitions": "4", "spark.driver.memory": "4g"})
+    os.environ["IDR_JARS"] = "org.duckdb:duckdb_jdbc:2.0.0.1,org.postgresql:postgresql:42.7.15"
+    settings = {"spark.sql.shuffle.partitions": "4", "spark.driver.memory": "4g"}
+    session = local_session(warehouse, **settings, **WITHOUT_CODE_GENERATION)
     del os.environ["IDR_JARS"]
     yield session
     session.stop()

@@ -1,5 +1,6 @@
 """The product over a real Spark Connect server, with what serverless lacks made to fail."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from pyspark.sql.connect.conf import RuntimeConf
 from pyspark.sql.connect.dataframe import DataFrame
 
 from idr_spark import IdrError, Workspace, connected_components
-from idr_spark.local.session import local_settings
+from idr_spark.local.jars import delta_jars
+from idr_spark.local.tuning import spark_settings
 
 
 def refuse(*_, **__):
@@ -21,7 +23,8 @@ def refuse(*_, **__):
 
 
 def serverless_session(warehouse):
-    settings = local_settings(warehouse) | {
+    settings = spark_settings(warehouse, is_small=True) | {
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, delta_jars())),
         "spark.connect.grpc.binding.address": "127.0.0.1",
         "spark.sql.shuffle.partitions": "2",
     }

@@ -73,7 +73,24 @@ def test_a_saved_result_keeps_its_order_and_types(idr, tmp_path, rows):
 def test_missing_java_is_one_sentence(tmp_path):
     result = process("demo", "--warehouse", tmp_path, PATH="", JAVA_HOME="")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
-    assert "Spark needs Java 17" in result.stderr
+    assert "install Java 25" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("version", "said"),
+    [
+        ("1.8.0_402", "does not run on Java 1.8.0_402"),
+        ("31", "did not start on Java 31. Spark supports Java up to 25"),
+    ],
+)
+def test_a_wrong_java_is_named(spark, tmp_path, version, said):
+    java = tmp_path / "bin" / "java"
+    java.parent.mkdir()
+    java.write_text(f'#!/bin/sh\necho \'openjdk version "{version}"\' >&2\ntest "$1" = -version\n')
+    java.chmod(0o755)
+    result = process("demo", "--warehouse", tmp_path / "warehouse", JAVA_HOME=str(tmp_path))
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+    assert said in result.stderr
 
 
 def test_a_mistake_that_needs_no_data_is_answered_without_java(tmp_path):

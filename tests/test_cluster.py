@@ -16,7 +16,7 @@ from labelled_sets import Recipe, generate
 from pyarrow import csv
 
 from idr_spark import Workspace
-from idr_spark.local.jars import local_jars
+from idr_spark.local.jars import delta_jars
 
 ROOT = Path(__file__).parent.parent
 SPARK = Path(pyspark.__file__).parent / "bin"
@@ -57,7 +57,7 @@ def master(tmp_path):
 
 def documented_command(master, folder):
     text = re.search(r"^spark-submit (.*?)\n```", (ROOT / "docs/databricks.md").read_text(), re.S | re.M)[1]
-    text = re.sub(r"--packages \S+", f"--jars {','.join(map(str, local_jars()))}", text.replace("\\\n", ""))
+    text = re.sub(r"--packages \S+", f"--jars {','.join(map(str, delta_jars()))}", text.replace("\\\n", ""))
     places = {"spark://HOST:7077": master, "/shared": str(folder), "jobs/": f"{ROOT}/jobs/"}
     for documented, here in places.items():
         text = text.replace(documented, here)

@@ -1,5 +1,6 @@
 """Customer identity resolution on Spark and Delta Lake."""
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,9 @@ __all__ = [
     "golden_profiles",
     "local_session",
 ]
+
+# pyspark 4.3 says this at every use of Arrow. The engine hands it no pandas DataFrame.
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
 
 # Imported on first use, so that `idr --help` and Spark's Python workers start at once.
 _HOMES = {

@@ -1,12 +1,9 @@
 """Union-find, for the few steps that must take evidence one piece at a time."""
 
 from collections.abc import Hashable
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item", bound=Hashable)
 
 
-class DisjointSets(Generic[Item]):
+class DisjointSets[Item: Hashable]:
     def __init__(self) -> None:
         self._parent: dict[Item, Item] = {}
 

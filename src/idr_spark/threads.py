@@ -2,15 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 THREADS = 4
 
 
-def in_parallel(action: Callable[[Item], Result], items: Iterable[Item]) -> dict[Item, Result]:
+def in_parallel[Item, Result](action: Callable[[Item], Result], items: Iterable[Item]) -> dict[Item, Result]:
     keys = list(items)
     pool = ThreadPoolExecutor(THREADS)
     try:

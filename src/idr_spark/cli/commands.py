@@ -21,7 +21,7 @@ def open_workspace(arguments: Namespace, may_create: bool = False) -> "Workspace
     from idr_spark.cli.session import session_for
 
     name = workspace_name(arguments.workspace)
-    spark = session_for(arguments.warehouse, may_create)
+    spark = session_for(arguments, may_create)
     return idr_spark.Workspace(spark, name, arguments.catalog)
 
 

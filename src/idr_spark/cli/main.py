@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from idr_spark.cli.arguments import parser
@@ -15,6 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     if not os.environ.get("IDR_DEBUG"):
         logging.getLogger().addHandler(logging.NullHandler())  # py4j would log a stack on Ctrl-C
+        warnings.simplefilter("ignore")  # a library's warning is for us to act on, not for the user
     try:
         (getattr(arguments, "handler", None) or getattr(commands, arguments.command))(arguments)
     except KeyboardInterrupt:

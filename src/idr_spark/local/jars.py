@@ -1,40 +1,39 @@
-"""Finds Java, and fetches the jars that pip does not ship into a cache, once."""
+"""Finds Spark's jars, and fetches those that pip does not ship into a cache, once."""
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from importlib import metadata, util
 from pathlib import Path
 
-import pyspark
-
 from idr_spark.errors import IdrError
+from idr_spark.local.java import find_java, spark_line
 
+SPARK_HOME = Path(str(metadata.distribution("pyspark").locate_file("pyspark")))
 # Spark already ships everything else that these depend on.
 NEEDED_ORGANISATIONS = ("io.delta", "io.unitycatalog", "io.graphframes")
-
-
-def find_java() -> str:
-    home = os.environ.get("JAVA_HOME")
-    java = shutil.which("java", path=str(Path(home) / "bin") if home else None)
-    if java is None:
-        raise IdrError("Spark needs Java 17 or 21: install it, and put it on PATH or point JAVA_HOME at it.")
-    return java
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "idr_spark"
 
 
-def local_jars() -> list[Path]:
-    own = [
+def spark_jars() -> list[Path]:
+    return sorted((SPARK_HOME / "jars").glob("*.jar"))
+
+
+def delta_jars() -> list[Path]:
+    """With GraphFrames', where that extra is installed."""
+    return [
         jar for package in _packages() for jar in _cached(package) if jar.parent.name in NEEDED_ORGANISATIONS
     ]
+
+
+def added_jars() -> list[Path]:
     asked_for = filter(None, map(str.strip, os.environ.get("IDR_JARS", "").split(",")))
-    return own + [jar for name in asked_for for jar in _users_jars(name)]
+    return [jar for name in asked_for for jar in _users_jars(name)]
 
 
 def _users_jars(name: str) -> list[Path]:
@@ -46,8 +45,8 @@ def _users_jars(name: str) -> list[Path]:
 
 
 def _packages() -> list[tuple[str, str, str]]:
-    spark_line = ".".join(pyspark.__version__.split(".")[:2])
-    packages = [("io.delta", f"delta-spark_{spark_line}_2.13", metadata.version("delta-spark"))]
+    major, minor = spark_line()
+    packages = [("io.delta", f"delta-spark_{major}.{minor}_2.13", metadata.version("delta-spark"))]
     if util.find_spec("graphframes"):
         packages.append(("io.graphframes", "graphframes-spark4_2.13", metadata.version("graphframes-py")))
     return packages
@@ -65,9 +64,18 @@ def _cached(package: Sequence[str]) -> list[Path]:
 
 
 def _fetch(package: Sequence[str], staging: Path) -> Path:
-    ivy = next((Path(pyspark.__file__).parent / "jars").glob("ivy-*.jar"))
+    ivy = next((SPARK_HOME / "jars").glob("ivy-*.jar"))
     settings = os.environ.get("IDR_IVY_SETTINGS")
-    command = [find_java(), "-jar", str(ivy), "-error", "-cache", str(staging / "ivy"), "-confs", "default"]
+    command = [
+        find_java().program,
+        "-jar",
+        str(ivy),
+        "-error",
+        "-cache",
+        str(staging / "ivy"),
+        "-confs",
+        "default",
+    ]
     command += ["-settings", settings] if settings else []
     command += ["-dependency", *package, "-retrieve", f"{staging}/jars/[organisation]/[artifact].[ext]"]
     if subprocess.run(command, capture_output=True, check=False).returncode:

@@ -6,7 +6,7 @@ first and last name and otherwise gives only its other words, so that no name co
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from idr_spark.config.modeling import Role
 from idr_spark.modeling.cleaning import as_mask, blank_to_null, clean, keep_tokens, replace
 
 Kind = Role | Literal["middle_name", "house_number"]
-Records: TypeAlias = pa.Table | pa.RecordBatch
+type Records = pa.Table | pa.RecordBatch
 
 HOME_KINDS: tuple[Kind, ...] = ("address", "house_number", "postcode", "place")
 IDENTIFIER_KINDS: tuple[Kind, ...] = ("email", "phone", "id")

@@ -5,7 +5,7 @@ import random
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -19,7 +19,6 @@ from idr_spark.store.state import Pending, Published, State
 from idr_spark.store.tables import FORMAT_VERSION, STATE, Table
 from idr_spark.transforms.frames import local_frame, named
 
-Result = TypeVar("Result")
 CONFLICT_RETRIES = 6
 
 
@@ -68,7 +67,7 @@ class Store:
     def set_properties(self, table: Table, properties: Mapping[str, str]) -> None:
         self.execute(table, f"ALTER TABLE {{table}} SET {properties_clause(properties)}")
 
-    def commit(self, what: str, write: Callable[[], Result]) -> Result:
+    def commit[Result](self, what: str, write: Callable[[], Result]) -> Result:
         """Every write goes through here. Each is atomic, so one that met a concurrent commit is tried again."""
         for attempt in range(CONFLICT_RETRIES):
             self._before_write()

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
@@ -16,8 +16,6 @@ from idr_spark.store.store import Store
 from idr_spark.threads import in_parallel
 from idr_spark.transforms.edges import MUST_LINK
 from idr_spark.transforms.identifiers import MODEL_RULE
-
-Item = TypeVar("Item")
 
 RUNS = 30
 LISTED = 10
@@ -34,7 +32,7 @@ def gather(store: Store) -> data.ReportData:
     return data.ReportData(store.name, now(), **found)
 
 
-def _as(kind: Callable[..., Item], frame: DataFrame) -> list[Item]:
+def _as[Item](kind: Callable[..., Item], frame: DataFrame) -> list[Item]:
     """Arrow gives times in UTC, where `collect` would give them in the driver's zone."""
     names = [field.name for field in fields(kind) if field.name in frame.columns]  # type: ignore[arg-type]
     return [kind(**row) for row in frame.select(*names).toArrow().to_pylist()]
