@@ -127,8 +127,16 @@ def test_versions_are_listed_and_one_can_be_taken_back(people):
         workspace.use_model(7)
 
 
+def test_a_dry_run_uses_the_model_that_the_real_run_would(people):
+    """After the last test, the settings differ from those of the version in use."""
+    result = people.workspace.run(dry_run=True)
+    assert (result.mode, "Model Training" in [stage.name for stage in result.stages]) == ("INCR", False)
+    assert "trained under other modeling settings" in result.warnings[0]
+
+
 @pytest.mark.slow
-def test_erase_scrubs_the_model_also_after_a_publish_that_could_not_be_finished(people):
+@pytest.mark.parametrize("before", ["deleted at the source", "a publish that could not be finished"])
+def test_erase_scrubs_every_model_version(people, before):
     workspace = people.workspace
 
     def surnames():
@@ -142,8 +150,15 @@ def test_erase_scrubs_the_model_also_after_a_publish_that_could_not_be_finished(
         (row for row in people.rows if (row["last_name"] or "").lower() in listed),
         key=lambda row: listed[row["last_name"].lower()],
     )
-    state = workspace.store.state()
-    unfinished = state.published.model_copy(update={"fingerprints": {}, "attributes": []})
-    workspace.store.swap_state(state.revision, state.model_copy(update={"published": unfinished}))
-    workspace.erase(f"people:{person['record_id']}")
+    keys = workspace.explain(f"people:{person['record_id']}").members
+    if before == "deleted at the source":
+        people.rows[:] = [row for row in people.rows if f"people:{row['record_id']}" not in keys]
+        csv.write_csv(pa.Table.from_pylist(people.rows), people.file)
+        workspace.run()
+    else:
+        state = workspace.store.state()
+        unfinished = state.published.model_copy(update={"fingerprints": {}, "attributes": []})
+        workspace.store.swap_state(state.revision, state.model_copy(update={"published": unfinished}))
+    workspace.erase(keys)
     assert not any(person["last_name"].lower() in names for names in surnames())
+    assert len(surnames()[0]) > len(listed) - 5, "other people's names stay"

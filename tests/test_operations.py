@@ -3,8 +3,7 @@
 import copy
 
 import pytest
-from pyarrow import parquet
-from world import Outputs, World
+from world import Outputs, World, files_that_hold
 
 from idr_spark.errors import CircuitBreakerError, WorkspaceError
 from idr_spark.store import table_writes
@@ -85,40 +84,31 @@ def test_the_breaker_stops_an_emptied_source_and_rollback_undoes_accepting_it(wo
     world.sync()
 
 
-def files_that_hold(warehouse, texts):
-    def content(file):
-        return (
-            str(parquet.ParquetFile(file).read().to_pylist()).encode()
-            if file.suffix == ".parquet"
-            else file.read_bytes()
-        )
-
-    files = [file for file in warehouse.glob("operations_*.db/**/*") if file.is_file()]
-    return {
-        file.relative_to(warehouse).parts[1]
-        for file in files
-        if any(t.encode() in content(file) for t in texts)
-    }
-
-
-def test_erase_leaves_no_file_with_the_persons_values(world, warehouse):
+def test_erase_leaves_no_file_with_the_persons_values(world):
     secrets = [*PERSON.values(), "zq-key", "zq-card"]
     workspace = world.workspace
     workspace.override("never_link", "c:zq-key-1", "c:200")
     preview = workspace.erase(values=PERSON["email"].upper(), dry_run=True)
     assert (preview.people, preview.keys) == (1, ["c:zq-key-1", "c:zq-key-2"])
     assert {"records", "dry_run_results", "link_override", "change_set"} <= files_that_hold(
-        warehouse, secrets
+        workspace, secrets
     )
 
-    result = workspace.erase(values=PERSON["email"].upper()).run
+    with pytest.raises(CircuitBreakerError, match="An erasure is pending"):
+        emptied = {key: world.rows.pop(key) for key in list(world.rows) if key[0] == "f"}
+        world.sync()
+        workspace.erase(values=PERSON["email"].upper())
+    assert workspace.status()["unfinished_erasure"]
+    world.rows |= emptied
+    result = world.run()
+    assert not workspace.status()["unfinished_erasure"]
     assert result.mode == "INCR"  # from the source positions that the rollback restored
     world.put("f:back-again", phone=PERSON["phone"])
     world.run("FULL")
     for key in ("c:zq-key-1", "c:zq-key-2", "f:back-again"):
         del world.rows[key]
     assert "c:stranger" in world.check().cluster
-    assert files_that_hold(warehouse, secrets) == set()
+    assert files_that_hold(workspace, secrets) == set()
     with pytest.raises(WorkspaceError, match="erased after"):
         workspace.rollback("first 'run' ${x} {y}")
 

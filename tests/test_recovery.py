@@ -6,9 +6,11 @@ import pytest
 from world import Outputs, World
 
 from idr_spark import Workspace
+from idr_spark import workspace as workspace_module
 from idr_spark.errors import OverlapError
 from idr_spark.store import change_set
 from idr_spark.store.store import Store
+from idr_spark.threads import together
 
 
 class Killed(BaseException):
@@ -105,6 +107,27 @@ def test_a_lost_change_set_makes_the_run_full_and_no_id_is_lost(world, monkeypat
     assert [e.event_type for e in after.events if e.publish_number == 3].count("restored") == 1
 
 
+def test_no_write_to_meta_loses_another(world, monkeypatch):
+    workspace, write = world.workspace, workspace_module.write_meta
+    all_have_read = threading.Barrier(4)
+    monkeypatch.setattr(workspace_module, "write_meta", lambda *given: (all_have_read.wait(), write(*given)))
+    together(
+        lambda: workspace.override("never_link", "f:a", "f:b"),
+        lambda: workspace.override("must_link", "f:c", "f:d"),
+        lambda: workspace.settings("graph", {"stable_id_enabled": True}),
+        lambda: workspace.settings("graph", {"stable_id_mint_unclaimed_ids": True}),
+    )
+    monkeypatch.undo()
+    workspace.override("never_link", "f:d", "f:c")
+    assert [(o.type, o.left) for o in workspace.config().overrides] == [
+        ("never_link", "f:a"),
+        ("never_link", "f:d"),
+    ]
+    assert {"stable_id_enabled", "stable_id_mint_unclaimed_ids"} <= workspace.settings("graph")[
+        "saved"
+    ].keys()
+
+
 def test_of_two_overlapping_runs_one_publishes_and_the_other_says_so(world, monkeypatch):
     world.put("f:20", "e0")
     world.sync()
@@ -122,3 +145,16 @@ def test_of_two_overlapping_runs_one_publishes_and_the_other_says_so(world, monk
         world.workspace.run(run_id="loser")
     assert world.check().cluster["f:20"] == "f:2"
     assert world.workspace.table("run_history").where("run_id = 'loser'").head().status == "FAILED"
+
+
+def test_a_watermark_that_is_reset_during_a_run_is_not_overwritten(world, monkeypatch):
+    world.put("f:21", "e0")
+    save = change_set.save
+
+    def after_a_reset(*arguments):
+        world.spark.sql("UPDATE recovery_meta.run_state SET last_watermark_value = TIMESTAMP '1900-01-01'")
+        save(*arguments)
+
+    monkeypatch.setattr(change_set, "save", after_a_reset)
+    assert world.run().mode == "INCR"
+    assert world.workspace.run(dry_run=True).mode_reason == "the watermark of f was reset"

@@ -32,6 +32,7 @@ SOURCES = {
         {"id": "digest", "ssn": hashlib.sha256(b"078-05-1120").hexdigest().upper()},
         {"id": "staff", "email": "staff@shop.com", "phone": "+12125550100"},
     ],
+    "found": [{"id": n, "card": "K-1"} for n in (1, 2)],
     "firm": [{"id": "1", "email": "firm@x.org"}],
     "latest": [
         {"id": "1", "email": "other@x.org", "at": "2024-01-01"},
@@ -63,7 +64,7 @@ def json_source(folder, name, rows):
         "watermark_column": "at" if "at" in columns else None,
         "identifiers": [
             {"type": c.upper(), "expr": c, "is_hashed": c == "ssn"}
-            for c in ("email", "phone", "ssn")
+            for c in ("email", "phone", "ssn", "card")
             if c in columns
         ],
         "attributes": {attribute: column for attribute, column in attributes.items() if column in columns},
@@ -90,7 +91,8 @@ def shapes(spark, tmp_path_factory):
         "rules": [
             {"rule_id": kind, "identifier_type": kind, "settings": {"canonicalize": how}}
             for kind, how in canonicalizers.items()
-        ],
+        ]
+        + [{"rule_id": "CARD", "identifier_type": "CARD", "settings": {"links": False}}],
         "sources": [*(json_source(folder, name, rows) for name, rows in SOURCES.items()), odd, empty],
         "exclusions": [
             {"identifier_type": "EMAIL", "value": "%@SHOP.com", "match_type": "LIKE"},
@@ -139,6 +141,20 @@ def test_no_golden_value_is_blank_or_a_placeholder(shapes):
         "new@x.org",
         "Old",
     )
+
+
+def test_an_excluded_value_is_never_golden(shapes):
+    assert shapes.golden["a:staff"][1:3] == (None, None)
+
+
+def test_a_rule_that_does_not_link_still_finds(shapes):
+    workspace = shapes.workspace
+    assert "CARD K-1 is held by found:1, found:2" in str(workspace.explain("K-1"))
+    assert "`links: false`" in str(workspace.explain("found:1", "found:2"))
+    assert workspace.table("entity_identifiers").where("identifier_type = 'CARD'").count() == 2
+    assert workspace.erase(values="K-1", dry_run=True).keys == ["found:1", "found:2"]
+    with pytest.raises(IdrError, match="2 people hold that value"):
+        workspace.access(values="K-1")
 
 
 def test_users_text_stays_text(shapes):

@@ -65,8 +65,18 @@ def read(spark, path, **source):
             .replace("06\n", "06,,,\n")
             .encode(),
         ),
+        ("appended.csv", CLEAN.replace("\n", "\r\n", 3).encode()),
+        ("mac.csv", CLEAN.replace("at\n", "at\r").replace("05\n", "05\r").replace("06\n", "06\r").encode()),
+        (
+            "twice.csv",
+            CLEAN.replace("at\n", "at,Notes,notes\n")
+            .replace("5\n", "5,a,b\n")
+            .replace("6\n", "6,,\n")
+            .encode(),
+        ),
+        ("spark.csv", CLEAN.replace('""', '\\"').encode()),
     ],
-    ids=["gzip", "excel", "tabs", "json", "title", "pandas", "unnamed"],
+    ids=["gzip", "excel", "tabs", "json", "title", "pandas", "unnamed", "mixed", "mac", "twice", "backslash"],
 )
 def test_files_as_people_save_them(spark, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
@@ -78,13 +88,34 @@ def test_files_as_people_save_them(spark, tmp_path, name, content):
     [
         (CLEAN.replace("王芳", "x").encode("cp1252"), "encoding: windows-1252"),
         (CLEAN.encode("utf-16"), "UTF-16"),
-        (f"Customer export\n{CLEAN}8,Secret\n".encode(), "does not fit its header"),
+        (f"Customer export\n{CLEAN}8,Secret\n".encode(), "line 6 does not fit its header"),
+        (b'id\tat\tname\n1\t\t"call first\n2\t\tSecret\n3\t\tc\n4\t\td\n', "line 2 opens a quote"),
+        (b'id\tat\tname\n1\t\t"call first\n2\t\tSecret\n3\t\t5"\n4\t\td\n', "line 2 opens a quote"),
+        (b'id,at,name\n\n0,,a\n1,,"call\n2,,Secret\n3,,"c"\n4,,d\n', "line 4 opens a quote"),
+        (b"17,Secret,2024-03-05\n18,Bo,2024-03-06\n", "looks like data"),
+        (
+            b"id,at,name\n" + b"1,,a\n" * 1500 + b'2,,"Secret \\"x\\""\n',
+            "line 1,502 has a quote after a backslash",
+        ),
         (CLEAN.replace("2024-03-0", "4535").encode(), "a spreadsheet's days"),
         (CLEAN.replace("2024-03-05", "05/03/2024").encode(), "the day or the month first"),
         (f"{CLEAN}8,Secret,2024-03-07,extra\n".encode(), "does not fit its header"),
         (f"{CLEAN}{'8' * 40_000},x,\n".encode(), "over 32,768 bytes"),
     ],
-    ids=["windows", "utf-16", "short", "days", "dates", "ragged", "long"],
+    ids=[
+        "windows",
+        "utf-16",
+        "short",
+        "open",
+        "closed later",
+        "csv quote",
+        "no header",
+        "escape",
+        "days",
+        "dates",
+        "ragged",
+        "long",
+    ],
 )
 def test_an_ambiguous_file_gets_a_message(spark, tmp_path, content, said):
     (tmp_path / "people.csv").write_bytes(content)

@@ -64,6 +64,20 @@ def test_each_strategy_and_its_ties_in_any_order_of_rows(spark, either_ansi):
     assert (tied["MOST_RECENT"], tied.lineage[0].entity_key) == ("Cat", "crm:4")
 
 
+def test_a_listed_value_beats_a_newer_one(spark):
+    rows = [
+        ("a:1", "x", " n", 1),
+        ("a:2", "x", "Y", 2),
+        ("a:3", "y", "Y", 1),
+        ("a:4", "y", "?!", 2),
+        ("a:5", "z", "?!", 1),
+    ]
+    records = spark.createDataFrame(rows, "entity_key string, resolved_id string, consent string, at int")
+    rule = {"consent": {"strategy": "VALUE_PRIORITY", "priority_list": ["N", "Y"]}}
+    found = golden_profiles(records, ["consent"], rule, time_column="at").select("resolved_id", "consent")
+    assert dict(found.collect()) == {"x": " n", "y": "Y", "z": "?!"}
+
+
 def test_a_missing_column_is_named(spark):
     with pytest.raises(IdrError, match=r"lacks the column.*identifier_type"):
         build_edges(spark.range(1).toDF("entity_key"))

@@ -7,6 +7,7 @@ import copy
 import json
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -163,6 +164,23 @@ class Outputs:
 
     def leads_to(self, stable_id):
         return self.stable_id.get(self.retired[stable_id]) if stable_id in self.retired else stable_id
+
+
+def files_that_hold(workspace, texts):
+    """The tables that have a file, of any version, with one of the texts in it."""
+
+    def content(file):
+        is_parquet = file.suffix == ".parquet"
+        return str(parquet.ParquetFile(file).read().to_pylist()).encode() if is_parquet else file.read_bytes()
+
+    warehouse = Path(workspace.spark.conf.get("spark.sql.warehouse.dir").removeprefix("file:"))
+    folders = (warehouse / f"{workspace.store.name}_{part}.db" for part in ("meta", "work", "out"))
+    files = {file: content(file) for folder in folders for file in folder.rglob("*") if file.is_file()}
+    return {
+        file.relative_to(warehouse).parts[1]
+        for file, held in files.items()
+        if any(text.encode() in held for text in texts)
+    }
 
 
 def _golden(row):

@@ -1,5 +1,6 @@
 """Customer identity resolution on Spark and Delta Lake."""
 
+import os
 import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,10 @@ __all__ = [
 
 # pyspark 4.3 says this at every use of Arrow. The engine hands it no pandas DataFrame.
 warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas", FutureWarning)
+
+# Spark tells its Python workers in this variable how many cores a task has. Polars would use them all.
+if os.environ.get("OMP_NUM_THREADS", "").isdecimal():
+    os.environ.setdefault("POLARS_MAX_THREADS", os.environ["OMP_NUM_THREADS"])
 
 # Imported on first use, so that `idr --help` and Spark's Python workers start at once.
 _HOMES = {

@@ -2,6 +2,13 @@
 
 from collections.abc import Iterable
 
+# Starts a message of ours that reaches the driver inside one of Spark's. The message ends at its first point.
+LIMIT_MARK = "IDR_LIMIT: "
+
+ERASURE_PENDING = (
+    "An erasure is pending: the people are still stored. The next run that succeeds finishes it."
+)
+
 
 class IdrError(Exception):
     """The root of this package's errors."""

@@ -1,55 +1,49 @@
 """One run, top to bottom. FULL and INCR differ only in which records are in scope."""
 
+from dataclasses import replace
+
 from idr_spark.config.schema import Config
+from idr_spark.erasure.people import People
 from idr_spark.errors import CircuitBreakerError
-from idr_spark.run import breaker, conclusion, dry_run, identities, linking, outputs
+from idr_spark.run import breaker, conclusion, dry_run, erasing, identities, linking, outputs, upgrading
 from idr_spark.run.context import Context, RunOptions
-from idr_spark.run.preflight import start
+from idr_spark.run.preflight import choose_mode, start
 from idr_spark.run.settled import without_settled
 from idr_spark.run.tally import tally
 from idr_spark.run.tracking import Tracker
-from idr_spark.run.work import Work, find_delta, scope_of, whole_workspace
-from idr_spark.sources.extract import Extract, extract_all, extract_changes, open_sources
+from idr_spark.run.work import Work, find_work
+from idr_spark.sources.extract import Extract
 from idr_spark.store.store import Store
-from idr_spark.store.tables import RECORDS
 from idr_spark.transforms import clusters, stable_ids
 from idr_spark.transforms.keys import with_key_parts
 from idr_spark.transforms.movement import record_changes
 
 
-def run(store: Store, config: Config | None, options: RunOptions, tracker: Tracker) -> None:
-    """Without a `config`, the stored one is used."""
-    context = start(store, config, options, tracker)
+def run(store: Store, config: Config | None, options: RunOptions, tracker: Tracker) -> People | None:
+    """Without a `config`, the stored one is used. Gives the people that the run erased, if it was asked to."""
+    context, people = start(store, config, options, tracker), None
     with context.keep:
-        extract, work = _find_work(context, tracker)
+        if context.is_upgrade:
+            context = upgrading.with_overrides_renamed(context)
+        if context.erasures.asked:
+            with tracker.stage("Erasure") as stage:
+                people, others = erasing.requested_people(context)
+                context, stage.rows_out = erasing.with_people_erased(people, others, context), people.records
+            choose_mode(context)
+        extract, work = find_work(context, tracker)
         if work is None:
             conclusion.nothing_changed(extract, context)
         else:
             _resolve(extract, work, context, tracker)
+    return people
 
 
-def _find_work(context: Context, tracker: Tracker) -> tuple[Extract, Work | None]:
-    config, keep, result = context.config, context.keep, context.result
-    with tracker.stage("Entity Extraction") as stage:
-        sources = open_sources(context.store.spark, config, context.store.catalog)
-        if result.mode == "FULL":
-            extract = extract_all(sources, config, keep, result.started_at)
-            work, delta = whole_workspace(extract, context), None
-            result.entities_processed = work.counts.total()
-        else:
-            stored, positions = context.snapshot.held(RECORDS), context.published.sources
-            extract = extract_changes(sources, config, positions, stored, keep, result.started_at)
-            work, delta = None, find_delta(extract, context)
-            result.entities_processed = delta.count if delta else 0
-        result.warnings += extract.warnings
-        result.source_tables_processed, result.change_detection = len(sources), extract.methods
-        stage.rows_in, stage.rows_out = extract.rows_read, result.entities_processed
-        stage.notes = ", ".join(f"{name}: {method}" for name, method in extract.methods.items()) or None
-    if delta:
-        with tracker.stage("Subgraph Building") as stage:
-            work = scope_of(delta, context)
-            stage.rows_in, stage.rows_out = delta.count, work.counts.total()
-    return extract, work
+def preview_erasure(store: Store, hashes: list[str], tracker: Tracker) -> People:
+    """Whom a request with these hashes would erase. Nothing is stored."""
+    context = start(store, None, RunOptions(dry_run=True), tracker)
+    erasures = replace(context.erasures, count=context.erasures.count + len(hashes), asked=hashes)
+    with context.keep:
+        return erasing.requested_people(replace(context, erasures=erasures))[0]
 
 
 def _resolve(extract: Extract, work: Work, context: Context, tracker: Tracker) -> None:

@@ -4,9 +4,7 @@ import re
 
 from pyspark.errors import AnalysisException
 
-from idr_spark.errors import IdrError
-
-LIMIT_MARK = "IDR_LIMIT: "
+from idr_spark.errors import LIMIT_MARK, IdrError
 
 # Spark's own messages for these quote the value or the row.
 CAUSES = {
@@ -19,10 +17,11 @@ CAUSES = {
     "OutOfMemoryError": "Spark ran out of memory",
     "MALFORMED_RECORD_IN_PARSING": (
         "a row of a source file does not fit its header, or is not valid JSON; "
-        "mend it (line ends may not be mixed), or set the source's `options` (sep, quote, escape, multiLine)"
+        "mend it, or set the source's `options` (sep, quote, escape, multiLine)"
     ),
     "CSV header does not conform": "the CSV files of one source must have the same columns in the same order",
     "CAST_INVALID_INPUT": "an expression met a value that it cannot cast; use try_cast",
+    "INVALID_FORMAT.MISMATCH_INPUT": "an expression met a number that does not fit its format; use try_to_number",
     "CANNOT_PARSE_TIMESTAMP": "an expression met a date that does not fit its format; use try_to_timestamp",
     "FILE_NOT_EXIST": "a file was removed while it was being read; run again",
     "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND": "a worker was lost with its scratch; set `settings.scratch: tables`",
@@ -35,19 +34,25 @@ def describe(error: BaseException) -> str:
         return text
     if isinstance(error, KeyboardInterrupt):
         return "interrupted"
-    if limit := re.search(f"{LIMIT_MARK}([^.]*)", text):
+    if limit := re.search(rf"(?:Error: |Exception: |_EXCEPTION\] ){LIMIT_MARK}([^.\n]*)", text):
         return limit[1]
     if isinstance(error, AnalysisException):
         return first_sentences(error)
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror.lower() if error.strerror else 'cannot be used'}"
-    if denied := re.search(r"Exception: (/.+) \(Permission denied\)", text):
+    if denied := re.search(r"java\.io\.\w+Exception: (/.+) \(Permission denied\)", text):
         return f"{denied[1]}: permission denied"
     if cause := next((said for sign, said in CAUSES.items() if sign in text), None):
         return cause
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
-    names = re.findall(r"\[([A-Z][A-Z_.]{7,})\]", text) or re.findall(r"\b(\w+(?:Exception|Error)):", text)
+    # Only where a message starts, since what follows may quote a value that looks like a name.
+    conditions = re.findall(
+        r"(?:\A|^(?:: |Caused by: )org\.apache\.spark\.[\w.]+: )\[([A-Z][A-Z_.0-9]+)\] .*SQLSTATE", text, re.M
+    )
+    names = conditions or re.findall(
+        r"^(?:: |Caused by: )(?:[a-z]\w*\.)+(\w+(?:Exception|Error))\b", text, re.M
+    )
     return ", ".join(dict.fromkeys([type(error).__name__, *names[-3:]]))
 
 

@@ -1,20 +1,27 @@
 """Single steps of a run, for notebooks. They call the same transforms as the pipeline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from pyspark.sql import DataFrame
+import polars as pl
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from idr_spark.config.files import load_config
+from idr_spark.config.modeling import Role
 from idr_spark.config.schema import DEFAULT_MAX_GROUP_SIZE
 from idr_spark.errors import IdrError
+from idr_spark.resolve.records import attribute_role
+from idr_spark.sources.column_text import as_text
 from idr_spark.transforms import golden
-from idr_spark.transforms.canonical import is_placeholder, trimmed, without_point_zero
 from idr_spark.transforms.edges import star_evidence, stars
 from idr_spark.transforms.frames import named
-from idr_spark.transforms.records import attribute_array, says_something
+from idr_spark.transforms.records import attribute_array
 from idr_spark.transforms.times import as_time
+from idr_spark.values.identifiers import Form, is_junk_attribute, judge
+from idr_spark.values.series import Cleaner, from_arrow, null_where, to_arrow
 
 
 def build_edges(identifiers: DataFrame, max_group_size: int = DEFAULT_MAX_GROUP_SIZE) -> DataFrame:
@@ -29,9 +36,9 @@ def build_edges(identifiers: DataFrame, max_group_size: int = DEFAULT_MAX_GROUP_
         F.col("entity_key").cast("string").alias("node"),
         (F.col("entity_type") if "entity_type" in identifiers.columns else F.lit("")).alias("entity_type"),
         F.col("identifier_type").alias("rule_id"),
-        without_point_zero(trimmed(F.col("identifier_value_norm").cast("string"))).alias("value"),
+        _text(identifiers, "identifier_value_norm").alias("value"),
     )
-    usable = held.where(F.col("entity_key").isNotNull() & ~is_placeholder(F.col("value"))).distinct()
+    usable = _cleaned(held, {"value": _linking_values}).dropna(subset=["entity_key", "value"]).distinct()
     return star_evidence(stars(usable, F.lit(max_group_size))).select(
         *("left_entity_key", "right_entity_key"),
         F.col("rule_id").alias("identifier_type"),
@@ -57,7 +64,10 @@ def golden_profiles(
     graph = {"golden_record_include_fields": list(fields)}
     config = load_config({"sources": [source | attributes], "survivorship": survivorship, "graph": graph})
     time = as_time(named(time_column), records.schema[time_column].dataType) if time_column else F.lit(None)
-    texts = {name: named(name).cast("string") for name in config.attribute_names}
+    cleaners: dict[str, Cleaner] = {
+        f"text_{n}": partial(_without_junk, attribute_role(name, config))
+        for n, name in enumerate(config.attribute_names)
+    }
     members = records.select(
         F.col("entity_key").cast("string"),
         "resolved_id",
@@ -65,12 +75,38 @@ def golden_profiles(
         F.lit("all").alias("table_id"),
         F.substring_index("entity_key", ":", 1).alias("namespace"),
         time.cast("timestamp").alias("record_time"),
-        attribute_array(
-            [F.when(says_something(trimmed(text), name), text) for name, text in texts.items()]
-        ).alias("attributes"),
+        *(
+            _text(records, name).alias(text)
+            for name, text in zip(config.attribute_names, cleaners, strict=True)
+        ),
     )
+    members = _cleaned(members, cleaners).withColumn("attributes", attribute_array([*map(F.col, cleaners)]))
     profiles = golden.with_golden_columns(golden.golden_values(members, config, F.count("*")), config)
     return profiles.select("resolved_id", *(F.col("fields")[name].alias(name) for name in fields), "lineage")
+
+
+def _text(frame: DataFrame, name: str) -> Column:
+    return as_text(named(name), frame.select(named(name)).schema[0].dataType)
+
+
+def _linking_values(texts: pl.Series) -> pl.Series:
+    judged = judge(texts, Form())
+    return null_where(judged.values, judged.is_excluded)
+
+
+def _without_junk(role: Role, texts: pl.Series) -> pl.Series:
+    return null_where(texts, is_junk_attribute(texts, role))
+
+
+def _cleaned(frame: DataFrame, cleaners: Mapping[str, Cleaner]) -> DataFrame:
+    def clean(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            yield pa.record_batch(
+                columns | {n: to_arrow(c(from_arrow(columns[n]))) for n, c in cleaners.items()}
+            )
+
+    return frame.mapInArrow(clean, frame.schema.toNullable())
 
 
 def _require(frame: DataFrame, *columns: str) -> None:

@@ -9,23 +9,25 @@ from idr_spark import pipeline
 from idr_spark.config.files import ConfigInput, checked, from_rows
 from idr_spark.config.parse import nearest
 from idr_spark.config.schema import Config
+from idr_spark.erasure.hashes import hashes_of
 from idr_spark.errors import IdrError, WorkspaceError
 from idr_spark.operations import configure, erase, maintain, rollback, status
+from idr_spark.operations.access import access
 from idr_spark.operations.evaluate import Evaluation, evaluate
 from idr_spark.operations.explain.answer import Explanation
 from idr_spark.operations.explain.facts import Facts
 from idr_spark.operations.explain.pair import explain_two
 from idr_spark.operations.explain.person import explain_one
+from idr_spark.operations.lookup import request_for
 from idr_spark.progress import print_stage
 from idr_spark.result import RunResult
 from idr_spark.run.context import RunOptions
-from idr_spark.run.tracking import Progress, tracked
+from idr_spark.run.tracking import Progress, Tracker, tracked
 from idr_spark.store import setup
+from idr_spark.store.erased import ask
 from idr_spark.store.meta import Meta, no_meta, read_meta, write_meta
-from idr_spark.store.publish import recover
 from idr_spark.store.scratch import Scratch
 from idr_spark.store.store import Store
-from idr_spark.store.tables import RECORDS
 
 if TYPE_CHECKING:  # modeling is imported only where it is used: SciPy and RapidFuzz take a while to load
     from idr_spark.store.models import ModelVersion
@@ -163,19 +165,25 @@ class Workspace:
         accept_changes: bool = False,
     ) -> erase.Erasure:
         """Erases for good the people who have these keys or identifier values. `dry_run` only lists them."""
-        config = self.config()
-        # Records that an unfinished publish left behind cannot be matched with the model's values.
-        if not (dry_run or recover(self.store)[0].published.is_whole or self.store.read(RECORDS).isEmpty()):
-            self.run(accept_changes=accept_changes)
-        keys, values = ([given] if isinstance(given, str) else given for given in (keys, values))
-        erasure = erase.plan_erasure(self.store, config, keys, values, identifier_type)
-        if not dry_run:
-            from idr_spark.run.models import forget_values
+        request = erase.erasure_request(self.store, self.config(), keys, values, identifier_type)
+        hashes = hashes_of(self.spark, request.keys, request.typed_values, self.store.state().salt)
+        if dry_run:
+            unlogged = Tracker(RunResult(run_id="preview", mode="INCR", dry_run=True), lambda stage: None)
+            return erase.Erasure.of(request, pipeline.preview_erasure(self.store, hashes, unlogged), None)
+        ask(self.store, hashes)
+        with tracked(self.store, "INCR", False, None, self._progress) as tracker:
+            people = pipeline.run(self.store, None, RunOptions(accept_changes=accept_changes), tracker)
+        return erase.Erasure.of(request, people, tracker.result)
 
-            forget_values(self.store, erasure.records)
-            erase.store_hashes(self.store, erasure)
-            erasure.run = self.run(accept_changes=accept_changes)
-        return erasure
+    def access(
+        self,
+        keys: Sequence[str] | str = (),
+        values: Sequence[str] | str = (),
+        identifier_type: str | None = None,
+    ) -> dict[str, Any]:
+        """All that is stored about the person who has these keys or identifier values, ready for `json.dump`."""
+        config = self.config()
+        return access(self.store, config, request_for(self.store, config, keys, values, identifier_type))
 
     def maintain(self) -> list[maintain.Maintained]:
         """Expires old logs and dry runs, then compacts, clusters and vacuums the tables."""

@@ -12,13 +12,13 @@ from scipy.sparse.csgraph import connected_components
 from idr_spark.config.modeling import ModelingSettings
 from idr_spark.modeling.alignment import stacked
 from idr_spark.modeling.blocking import block_bounds, blocking_keys
-from idr_spark.modeling.cleaning import clean
 from idr_spark.modeling.hashing import hash_rows, hash_strings, mix
 from idr_spark.modeling.model import Model
 from idr_spark.modeling.profiling import propose
 from idr_spark.modeling.scoring import SCORED_PAIRS, score_blocks
 from idr_spark.modeling.source_profile import SourceSample
 from idr_spark.modeling.training import SAMPLE_LIMIT, train
+from idr_spark.values.comparable import clean
 
 TRUTH = "true_entity"
 BATCH_ROWS = 10_000
@@ -69,9 +69,8 @@ def resolve(table: pa.Table, sample_limit: int = SAMPLE_LIMIT, **settings: objec
     table = table.drop_columns(TRUTH)
     proposal = propose([source_sample("people", table)])
     records = stacked(proposal.attributes, proposal.sources)
-    fields = {attribute.name: attribute.role for attribute in proposal.attributes}
-    model = train(TableData(records), ModelingSettings(fields=fields, **settings), sample_limit)
-    identifiers = {rule.name: rule.role for rule in proposal.rules}
+    model = train(TableData(records), ModelingSettings(fields=proposal.fields, **settings), sample_limit)
+    identifiers = {rule.attribute.name: rule.form.role for rule in proposal.rules if rule.links}
     return Resolution(model, records, cluster(model, records, identifiers))
 
 

@@ -1,9 +1,9 @@
 import pyarrow as pa
 import pytest
 
-from idr_spark.modeling.cleaning import clean
 from idr_spark.modeling.features import derive_features
 from idr_spark.modeling.hashing import hash_strings
+from idr_spark.values.comparable import clean
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,8 @@ from idr_spark.modeling.hashing import hash_strings
         ("company", "Limited", "limited"),
         ("address", "12 North Street", "12 n st"),
         ("address", "Hauptstraße 5", "hauptstr 5"),
-        ("phone", "+44 (20) 7946-0958", "079460958"),
-        ("phone", "020 7946 0958", "079460958"),
+        ("phone", "+44 (20) 7946-0958", "2079460958"),
+        ("phone", "020 7946 0958", "2079460958"),
         ("postcode", "SW1A 1AA", "sw1a1aa"),
         ("email", " Ada@Mail.example", "ada@mail.example"),
         *[
@@ -34,6 +34,15 @@ from idr_spark.modeling.hashing import hash_strings
                 "March 25th, 1990",
             ]
         ],
+        *[("phone", raw, "2125550123") for raw in ("212-555-0123", "1 212 555 0123 x4", "+1 (212) 555-0123")],
+        ("phone", "312-555-0123", "3125550123"),
+        ("phone", "０９０－３１４１－５９２６", "9031415926"),
+        ("email", "<mailto:A.da+x@gmail.com>;", "ada@gmail.com"),
+        ("id", "٨٨٢٣١٤٠٧", "88231407"),
+        ("id", "88231407.0000000000", "88231407"),
+        ("date", "3/12/04", "20041203"),
+        ("date", "3-Dec-68", "19681203"),
+        ("date", "٢٥/٣/١٩٩٠", "19900325"),
         ("date", "1990-03-25 00:00:00", "19900325"),
         ("date", "1990年3月25日", "19900325"),
     ],

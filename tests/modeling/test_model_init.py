@@ -77,9 +77,13 @@ def test_ignoring_an_unknown_column_is_refused():
         init(["truht"], crm=people())
 
 
-def test_what_households_share_is_no_rule():
+def test_what_households_share_links_nobody_and_can_be_looked_up():
     config = init([TRUTH], crm=labelled("households"))
-    assert config["rules"] == []
+    assert {rule["identifier_type"]: rule["settings"]["links"] for rule in config["rules"]} == {
+        "EMAIL": False,
+        "PHONE": False,
+    }
+    assert [mapping["type"] for mapping in config["sources"][0]["identifiers"]] == ["EMAIL", "PHONE"]
     assert {"email_raw", "phone_raw"} <= set(config["modeling"]["fields"])
 
 
@@ -106,10 +110,11 @@ def test_differently_named_columns_line_up_across_sources():
         "email_raw": "contact",
     }
     # The two `record_id`s overlap, but for different people.
-    assert [source["identifiers"] for source in config["sources"]] == [
+    assert [source["identifiers"][:1] for source in config["sources"]] == [
         [{"type": "EMAIL", "expr": "email"}],
         [{"type": "EMAIL", "expr": "contact"}],
     ]
+    assert [rule["rule_id"] for rule in config["rules"] if rule["settings"].get("links", True)] == ["email"]
 
 
 def test_a_key_that_another_source_refers_to_becomes_a_rule():
@@ -126,3 +131,94 @@ def test_an_empty_source_is_kept_beside_a_full_one_and_refused_alone():
     assert [s["table_id"] for s in init(crm=people(), new=people().slice(0, 0))["sources"]] == ["crm", "new"]
     with pytest.raises(ModelError, match="no column with values"):
         init(new=people().slice(0, 0))
+
+
+def with_columns(table, **columns):
+    for name, values in columns.items():
+        table = table.append_column(name, [[values[n % len(values)] for n in range(len(table))]])
+    return table
+
+
+def joined_columns(config):
+    """The columns that two sources map to one attribute, beside the names that both have."""
+    one, other = (source["attributes"] for source in config["sources"])
+    return {(one[name], other[name]) for name in one.keys() & other.keys() if one[name] != other[name]}
+
+
+DAYS = [f"{1960 + n % 50}-0{n % 9 + 1}-1{n % 7}" for n in range(97)]
+AMOUNTS = [f"{n}.50" for n in range(60)]
+PHONES = [f"(415) 555-{1000 + 7 * n}" for n in range(400)]
+NAMES = ["John", "Mary", "Laura", "Peter", "Anna", "David"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "values", "is_joined"),
+    [
+        ("email_opt_in", "sms_opt_in", "YN", False),
+        ("email_opt_in", "email_opt_out", "YN", False),
+        ("email_opt_in", "EmailConsent", "YN", True),
+        ("is_vip", "is_deceased", ["true", "false"], False),
+        ("tier", "risk", ["low", "medium", "high"], False),
+        ("gender", "Sex", "MF", True),
+        ("birth_date", "member_since", DAYS, False),
+        ("birth_date", "DOB", DAYS, True),
+        ("birth_date", "spouse_birth_date", DAYS, False),
+        ("order_total", "refund_total", AMOUNTS, False),
+        ("phone", "fax", PHONES, False),
+        ("phone", "emergency_phone", PHONES, False),
+        ("phone", "mobile", PHONES, True),
+        ("given_name", "middle_name", NAMES, False),
+        ("city", "birth_city", [f"Town {chr(97 + n)}" for n in range(26)], False),
+    ],
+)
+def test_columns_are_joined_only_if_they_mean_the_same(one, other, values, is_joined):
+    table = people().select(["record_id", "last_name"])
+    config = init(a=with_columns(table, **{one: values}), b=with_columns(table, **{other: values}))
+    assert joined_columns(config) == ({(one, other)} if is_joined else set())
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "refusal", "grant"),
+    [
+        ("email_opt_in", "YN", "N", "Y"),
+        ("sms_consent", "N", "N", None),
+        ("do_not_call", ["True", "False"], "true", "False"),
+        ("unsubscribed", "01", "1", "0"),
+        ("newsletter", ["subscribed", "unsubscribed", "pending"], "unsubscribed", "subscribed"),
+    ],
+)
+def test_a_refusal_of_consent_wins_and_is_no_evidence(name, values, refusal, grant):
+    config = init(crm=with_columns(people(), **{name: values}))
+    rule = config["survivorship"][name]
+    assert (rule["strategy"], rule["priority_list"][0]) == ("VALUE_PRIORITY", refusal)
+    assert grant in (None, rule["priority_list"][-1])
+    assert name in config["sources"][0]["attributes"] and name not in config["modeling"]["fields"]
+
+
+def replaced(table, name, rows, *values):
+    column = [values[n % len(values)] if n in rows else old for n, old in enumerate(table[name].to_pylist())]
+    return table.set_column(table.column_names.index(name), name, [column])
+
+
+def test_what_many_unlike_people_share_is_excluded_and_one_persons_many_rows_are_not():
+    table = replaced(people(), "email", range(60), "Till7@shop.example")
+    table = replaced(table, "phone", range(400), *PHONES)
+    table = replaced(table, "phone", range(100, 130), "+1 212 555 0188", "(212) 555-0188")
+    regular = pa.concat_tables([table.slice(399)] * 40)
+    regular = replaced(regular, "last_name", range(8), "Aa", "Bb", "Cc", "Dd", "Ee", "Ff")
+    regular = replaced(regular, "first_name", range(8), "Aa", "Bb", "Cc", "Dd", "Ee", "Ff")
+    config = init(crm=pa.concat_tables([table, regular]).drop_columns("record_id"))
+    assert [(e["identifier_type"], e["value"]) for e in config["exclusions"]] == [
+        ("EMAIL", "till7@shop.example"),
+        ("PHONE", "+12125550188"),
+    ]
+    assert "unlike people share it" in config["exclusions"][0]["reason"]
+    assert config["sources"][0]["phone_region"] == "US"
+
+
+def test_another_persons_address_and_a_shops_phone_get_no_rule():
+    table = people().select(["record_id", "first_name", "last_name"])
+    config = init(
+        crm=with_columns(table, referrer_email=[f"r{n}@a.example" for n in range(400)], tel=PHONES[:15])
+    )
+    assert config["rules"] == [] and "email_raw" not in config["sources"][0]["attributes"]

@@ -94,15 +94,23 @@ def _looking(command: Any) -> None:
     )
 
 
+def _add_person(parser: ArgumentParser) -> None:
+    parser.add_argument("--key", action="append", default=[], help="an entity key; may be repeated")
+    parser.add_argument("--value", action="append", default=[], help="an identifier value; may be repeated")
+    parser.add_argument("--type", help="the identifier type of the values")
+
+
 def _operating(command: Any) -> None:
     rollback = command("rollback", "restore the outputs of the previous or a named run")
     rollback.add_argument("run_id", nargs="?", metavar="RUN_ID")
 
     erase = command("erase", "erase people for good; without --yes, only a preview")
-    erase.add_argument("--key", action="append", default=[], help="an entity key; may be repeated")
-    erase.add_argument("--value", action="append", default=[], help="an identifier value; may be repeated")
-    erase.add_argument("--type", help="the identifier type of the values")
+    _add_person(erase)
     erase.add_argument("--yes", action="store_true", help="really erase; this cannot be undone")
     add_accept_changes(erase)
+
+    access = command("access", "write all that is stored about one person to a JSON file")
+    _add_person(access)
+    access.add_argument("-o", "--output", required=True, metavar="FILE")
 
     command("maintain", "expire old logs, then compact, cluster and vacuum the tables")

@@ -152,5 +152,13 @@ def erase(arguments: Namespace) -> None:
         print("This was a preview. Add --yes to erase them; that cannot be undone.")
 
 
+def access(arguments: Namespace) -> None:
+    path = output.writable(arguments.output)
+    found = open_workspace(arguments).access(arguments.key, arguments.value, arguments.type)
+    path.touch(0o600)
+    path.write_text(json.dumps(found, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    print(f"Wrote {path}: {len(found['records']):,} record(s).")
+
+
 def maintain(arguments: Namespace) -> None:
     output.print_table(map(asdict, open_workspace(arguments).maintain()))

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from idr_spark.errors import IdrError
+from idr_spark.errors import ERASURE_PENDING, IdrError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -64,6 +64,8 @@ def print_status(status: dict[str, Any]) -> None:
     print(f"Workspace {status['workspace']}: {status['state']}, {status['records']:,} records")
     if status["unfinished_publish"]:
         print(f"{status['unfinished_publish']} is publishing, or was cut short; the next run finishes it.")
+    if status["unfinished_erasure"]:
+        print(ERASURE_PENDING)
     print()
     print_table({"source": name} | position for name, position in status["sources"].items())
     print()

@@ -60,6 +60,8 @@ def _rule_faults(config: Config) -> Iterator[str]:
     for rule in config.rules:
         if rule.rule_id.casefold() in RESERVED_RULES:
             yield f"rules[{rule.rule_id}]: this rule_id is reserved"
+        if rule.settings.max_values_per_cluster and not rule.settings.links:
+            yield f"rules[{rule.rule_id}]: max_values_per_cluster needs a rule that links"
     if len(config.identifier_types) > MAX_IDENTIFIER_TYPES:
         yield f"rules: more than {MAX_IDENTIFIER_TYPES} identifier types are active"
 
@@ -130,8 +132,12 @@ def _golden_faults(config: Config) -> Iterator[str]:
         if rule.recency_field and rule.recency_field not in times:
             hint = nearest(rule.recency_field, times)
             yield f"survivorship.{name}.recency_field: `{rule.recency_field}` is not a mapped attribute{hint}"
-        if name in bundles and rule.strategy == "COLLECT":
-            yield f"survivorship.{name}: a bundle comes from one record, so it cannot COLLECT"
+        if name in bundles and rule.strategy in ("COLLECT", "VALUE_PRIORITY"):
+            yield f"survivorship.{name}: a bundle comes from one record, so it cannot COLLECT or use VALUE_PRIORITY"
+        if rule.strategy == "VALUE_PRIORITY" and not rule.priority_list:
+            yield f"survivorship.{name}: VALUE_PRIORITY needs a `priority_list` of values, the winner first"
+        if any(re.search("[>,]", item) for item in rule.priority_list):
+            yield f"survivorship.{name}.priority_list: an item cannot hold `,` or `>`, which part the stored list"
 
 
 def _override_faults(config: Config) -> Iterator[str]:
@@ -187,7 +193,11 @@ def _unknown_priorities(config: Config) -> Iterator[str]:
     if any(source.namespace_expr for source in config.sources):
         return
     known = {name.casefold() for s in config.sources for name in (s.table_id, s.source_name) if name}
-    lists = {f"survivorship.{name}.priority_list": r.priority_list for name, r in config.survivorship.items()}
+    lists = {
+        f"survivorship.{name}.priority_list": r.priority_list
+        for name, r in config.survivorship.items()
+        if r.strategy != "VALUE_PRIORITY"
+    }
     lists["graph.golden_record_namespace_priority"] = config.graph.golden_record_namespace_priority
     for place, names in lists.items():
         for name in names:

@@ -22,9 +22,12 @@ def _lower(value: Any) -> Any:
 
 def _names(value: Any) -> Any:
     """The predecessor's tables hold a list as `a>b` or `a,b`."""
+    if isinstance(value, str):
+        return [name.strip() for name in re.split("[>,]", value) if name.strip()]
+    # A YAML library other than ours reads `no` as a boolean.
     return (
-        [name.strip() for name in re.split("[>,]", value) if name.strip()]
-        if isinstance(value, str)
+        [str(item).lower() if isinstance(item, bool) else item for item in value]
+        if isinstance(value, list)
         else value
     )
 
@@ -46,6 +49,7 @@ Strategy = Literal[
     "MOST_FREQUENT",
     "LONGEST",
     "COLLECT",
+    "VALUE_PRIORITY",
 ]
 
 
@@ -55,6 +59,7 @@ class Section(BaseModel):
 
 class RuleSettings(Section):
     canonicalize: Annotated[Canonicalizer, BeforeValidator(_upper)] = "NONE"
+    links: bool = True
     allow_hashed: bool = True
     require_non_null: bool = True
     max_group_size: int = Field(DEFAULT_MAX_GROUP_SIZE, ge=1, lt=2**31)
@@ -163,6 +168,10 @@ class Config(Section):
         return sorted((r for r in self.rules if r.is_active), key=lambda r: (r.priority, r.rule_id))
 
     @property
+    def linking_rules(self) -> list[Rule]:
+        return [rule for rule in self.active_rules if rule.settings.links]
+
+    @property
     def active_sources(self) -> list[Source]:
         return sorted((s for s in self.sources if s.is_active), key=lambda s: s.table_id)
 
@@ -187,13 +196,20 @@ class Config(Section):
     def fingerprints(self) -> dict[str, str]:
         """A digest of each part that decides results, so that a run can say which one changed."""
         parts = {
-            "rules": [r.model_dump(exclude={"description"}) for r in self.active_rules],
+            "rules": [_rule_meaning(rule) for rule in self.active_rules],
             "sources": [_source_meaning(source) for source in self.active_sources],
             "exclusions": sorted({(e.identifier_type, e.match_type, e.value) for e in self.exclusions}),
             "survivorship": {name: rule.model_dump() for name, rule in self.survivorship.items()},
             "graph settings": self.graph.model_dump(),
         }
         return {name: digest(part) for name, part in parts.items()}
+
+
+def _rule_meaning(rule: Rule) -> dict[str, Any]:
+    """Without `links` where it is true, so that a rule has the digest that it had before that setting."""
+    return rule.model_dump(
+        exclude={"description": True, "settings": {"links"} if rule.settings.links else set()}
+    )
 
 
 def _source_meaning(source: Source) -> dict[str, Any]:

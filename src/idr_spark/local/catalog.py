@@ -133,6 +133,8 @@ def _is_table(log: Path) -> bool:
     """Also clears the empty log of a CREATE TABLE that was killed, which would block the next one."""
     if any(log.glob("[0-9]*.json")):
         return True
+    if log.parent.name.startswith("scratch_"):  # also one whose writing was killed, so that it gets dropped
+        return True
     holds_data = any(log.parent.rglob("*.parquet"))
     if not holds_data and time.time() - log.stat().st_mtime > ABANDONED_AFTER_SECONDS:
         shutil.rmtree(log.parent, ignore_errors=True)

@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idr_spark.modeling.cleaning import replace
+from idr_spark.modeling.arrays import part_of, replace
 from idr_spark.modeling.features import Feature, Records, derive_features
 from idr_spark.modeling.hashing import hash_strings, mix
 from idr_spark.modeling.model import BlockingRule, KeyPart, Model, Part
+from idr_spark.values.emails import mailbox
 
 PAIRS_PER_CHUNK = 100_000
 
@@ -83,7 +84,7 @@ def pairs_in_blocks(sorted_keys: np.ndarray, max_size: int) -> Iterator[tuple[np
 
 def _cut(values: pa.Array, part: Part) -> pa.Array:
     if part == "mailbox":
-        return replace(values, r"@.*")
+        return part_of(values, mailbox)
     if part == "first_word":
         return replace(values, r" .*")
     unspaced = pc.replace_substring(values, " ", "")

@@ -30,7 +30,7 @@ def count_frequencies(feature: Feature, entities: np.ndarray, population: int) -
     unlisted = np.ones(len(holders), bool)
     unlisted[listed] = False
     other_holders = records * (holders - 1)
-    rare = (other_holders[unlisted].sum() + 1) / (records[unlisted].sum() + 1) / count
+    rare = float(other_holders[unlisted].sum() + 1) / float(records[unlisted].sum() + 1) / count
     rare = max(rare, _RAREST / population)
     common = dict(zip(encoded.dictionary.take(listed).to_pylist(), holders[listed].tolist(), strict=True))
     agreement = max(other_holders.sum() / records.sum() / count, rare)

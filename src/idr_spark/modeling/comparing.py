@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idr_spark.modeling.cleaning import as_mask, is_impossible_date
+from idr_spark.modeling.arrays import as_mask
 from idr_spark.modeling.features import Feature
 from idr_spark.modeling.hashing import hash_strings
 from idr_spark.modeling.levels import Level, grade
 from idr_spark.modeling.model import Comparison, Frequencies
+from idr_spark.values.dates import is_impossible
+from idr_spark.values.series import from_arrow
 
 
 class Values(NamedTuple):
@@ -83,12 +85,13 @@ def _index(
         misplaced = np.where(as_mask(features[comparison.partner].values.is_null()), 0.5, 0.05)
         frequency = np.maximum(frequency, misplaced * _chances(distinct, tables[comparison.partner])[rows])
     text, lengths = distinct.to_numpy(zero_copy_only=False), pc.utf8_length(distinct).to_numpy()
-    impossible = is_impossible_date(distinct) if comparison.kind == "date" else np.zeros(len(distinct), bool)
+    is_date = comparison.kind == "date"
+    impossible = is_impossible(from_arrow(distinct)).to_numpy() if is_date else np.zeros(len(distinct), bool)
     return Values(text[rows], hash_strings(distinct)[rows], lengths[rows], frequency, impossible[rows])
 
 
 def _chances(values: pa.Array, frequencies: Frequencies) -> np.ndarray:
-    listed = pc.index_in(values, pa.array(list(frequencies.common), pa.string()))
+    listed = pc.index_in(frequencies.as_listed(values), pa.array(list(frequencies.common), pa.string()))
     others = np.array(list(frequencies.common.values()), float) - 1  # one holder is the record's own entity
     chances = np.append(np.maximum(others / frequencies.entities, frequencies.rare), frequencies.rare)
     return chances[pc.fill_null(listed, -1).to_numpy()]

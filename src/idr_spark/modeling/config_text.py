@@ -7,17 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 import yaml
 
 from idr_spark.config.golden_fields import RECORD_TIME
-from idr_spark.modeling.alignment import Attribute
 from idr_spark.modeling.identifiers import Sharing
-from idr_spark.modeling.profiling import Proposal, propose
+from idr_spark.modeling.meanings import refusals_first
+from idr_spark.modeling.profiling import Proposal, ProposedRule, propose
+from idr_spark.modeling.roles import filled_values
 from idr_spark.modeling.source_profile import SourceProfile, SourceSample, quoted
 
-_CANONICALIZERS = {"id": "UPPERCASE", "email": "EMAIL", "phone": "PHONE_DIGITS"}  # the strongest first
+_STRONGEST_FIRST = ("id", "email", "phone")
 _MAX_GROUP_SIZE = 100
 
 
 def propose_config(sources: Sequence[SourceSample], ignored: Iterable[str] = ()) -> str:
-    """The text of a configuration for these sources. It holds column names and counts, never values."""
+    """The text of a configuration for these sources. Its only values are junk and the words for consent."""
     proposal = propose(sources, ignored)
     lines = [
         "# Written by `idr init` from a sample of each source. Review it, then: idr run -c THIS_FILE",
@@ -27,6 +28,8 @@ def propose_config(sources: Sequence[SourceSample], ignored: Iterable[str] = ())
         "sources:",
         *(line for profile in proposal.sources for line in _source(profile, proposal)),
         "",
+        *_exclusions(proposal),
+        *_survivorship(proposal),
         *_modeling(proposal),
     ]
     return "\n".join(lines) + "\n"
@@ -35,14 +38,47 @@ def propose_config(sources: Sequence[SourceSample], ignored: Iterable[str] = ())
 def _rules(proposal: Proposal) -> Iterator[str]:
     yield "# Records that share one of these values are always linked. The model weighs everything else."
     yield "rules:" if proposal.rules else "rules: []"
-    ranked = sorted(proposal.rules, key=lambda rule: list(_CANONICALIZERS).index(rule.role))
+    ranked = sorted(proposal.rules, key=lambda rule: (not rule.links, _STRONGEST_FIRST.index(rule.form.role)))
     for priority, rule in enumerate(ranked, start=1):
         kind = _identifier_type(rule, proposal)
-        yield f"  - rule_id: {_scalar(kind.lower())}  # {_verdict(proposal.sharing[rule.name])}"
+        settings = f"canonicalize: {rule.form.canonicalizer}, max_group_size: {_MAX_GROUP_SIZE}"
+        yield f"  - rule_id: {_scalar(kind.lower())}  # {_verdict(rule.sharing)}"
         yield f"    identifier_type: {_scalar(kind)}"
         yield f"    priority: {priority}"
-        canonicalizer = _CANONICALIZERS[rule.role]
-        yield f"    settings: {{canonicalize: {canonicalizer}, max_group_size: {_MAX_GROUP_SIZE}}}"
+        if rule.links:
+            yield f"    settings: {{{settings}}}"
+        else:
+            yield f"    settings: {{{settings}, links: false}}  # only to find and erase people"
+
+
+def _exclusions(proposal: Proposal) -> Iterator[str]:
+    if any(rule.exclusions for rule in proposal.rules):
+        yield "# These link nobody, are no evidence for the model, and never become a golden value."
+        yield "exclusions:"
+        for rule in proposal.rules:
+            kind = _scalar(_identifier_type(rule, proposal))
+            for value, people in rule.exclusions.items():
+                text, reason = (
+                    json.dumps(value, ensure_ascii=False),
+                    f"at least {people} unlike people share it",
+                )
+                yield f"  - {{identifier_type: {kind}, value: {text}, reason: {reason}}}"
+        yield ""
+
+
+def _survivorship(proposal: Proposal) -> Iterator[str]:
+    if consents := [attribute for attribute in proposal.attributes if attribute.is_consent]:
+        yield "# Where a person's records disagree, a refusal of consent wins."
+        yield "survivorship:"
+        for attribute in consents:
+            seen = {
+                text
+                for column in attribute.columns.values()
+                for text in filled_values(column.values).to_pylist()
+            }
+            priorities = _scalar(refusals_first(attribute.column_names[0], sorted(seen)))
+            yield f"  {_scalar(attribute.name)}: {{strategy: VALUE_PRIORITY, priority_list: {priorities}}}"
+        yield ""
 
 
 def _source(profile: SourceProfile, proposal: Proposal) -> Iterator[str]:
@@ -57,8 +93,10 @@ def _source(profile: SourceProfile, proposal: Proposal) -> Iterator[str]:
     identifiers = [
         f"      - {{type: {_scalar(_identifier_type(rule, proposal))}, expr: {_scalar(column.expression)}}}"
         for rule in proposal.rules
-        if (column := rule.columns.get(table_id))
+        if (column := rule.attribute.columns.get(table_id))
     ]
+    if region := next((rule.form.region for rule in proposal.rules if rule.form.region), None):
+        yield f"    phone_region: {_scalar(region)}"
     if identifiers:
         yield from ["    identifiers:", *identifiers]
     mapped = {a.name: a.columns[table_id].expression for a in proposal.attributes if table_id in a.columns}
@@ -78,17 +116,20 @@ def _modeling(proposal: Proposal) -> Iterator[str]:
     if proposal.ignored:
         yield f"  ignore_input_columns: {_scalar(proposal.ignored)}"
     yield "  fields:  # attribute: role"
-    rules = {rule.name for rule in proposal.rules}
-    for attribute in proposal.attributes:
-        sharing = proposal.sharing.get(attribute.name)
-        note = f"  # no rule: {_verdict(sharing)}" if sharing and attribute.name not in rules else ""
-        yield f"    {_scalar(attribute.name)}: {attribute.role}{note}"
+    rules = {rule.attribute.name for rule in proposal.rules}
+    for name, role in proposal.fields.items():
+        sharing = proposal.sharing.get(name)
+        note = (
+            f"  # no rule: {_verdict(sharing)}" if sharing and sharing.conflicts and name not in rules else ""
+        )
+        yield f"    {_scalar(name)}: {role}{note}"
 
 
-def _identifier_type(rule: Attribute, proposal: Proposal) -> str:
-    short = rule.name.removesuffix("_raw")
-    is_taken = any(other.name == short for other in proposal.rules)
-    return (rule.name if is_taken else short).upper()
+def _identifier_type(rule: ProposedRule, proposal: Proposal) -> str:
+    name = rule.attribute.name
+    short = name.removesuffix("_raw")
+    is_taken = any(other.attribute.name == short for other in proposal.rules)
+    return (name if is_taken else short).upper()
 
 
 def _verdict(sharing: Sharing) -> str:

@@ -13,16 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idr_spark.config.modeling import Role
-from idr_spark.modeling.cleaning import as_mask, blank_to_null, clean, keep_tokens, replace
+from idr_spark.modeling.arrays import as_mask, keep_tokens, part_of
+from idr_spark.values import addresses, names
+from idr_spark.values.comparable import clean
 
 Kind = Role | Literal["middle_name", "house_number"]
 type Records = pa.Table | pa.RecordBatch
 
 HOME_KINDS: tuple[Kind, ...] = ("address", "house_number", "postcode", "place")
 IDENTIFIER_KINDS: tuple[Kind, ...] = ("email", "phone", "id")
-
-# Chinese and Korean names are written without a space, the one-syllable family name first.
-_UNSPACED_NAME = r"^(\p{Han}|[\x{1100}-\x{115f}][\x{1160}-\x{11ff}]+)([\p{Han}\p{Hangul}]+)$"
 
 
 @dataclass(frozen=True)
@@ -68,17 +67,14 @@ def _column(records: Records, field: str) -> pa.Array | pa.ChunkedArray:
 
 
 def _address_parts(field: str, values: pa.Array) -> dict[str, Feature]:
-    encoded = values.dictionary_encode()
-    numbers = pc.utf8_trim(replace(encoded.dictionary, r"\D+", " "), " ")
-    words = pc.utf8_trim(replace(encoded.dictionary, r" ?\d[\d ]*", " "), " ")
     return {
-        field: Feature(field, "address", blank_to_null(words).take(encoded.indices)),
-        f"{field}.number": Feature(field, "house_number", blank_to_null(numbers).take(encoded.indices)),
+        field: Feature(field, "address", part_of(values, addresses.street_words)),
+        f"{field}.number": Feature(field, "house_number", part_of(values, addresses.house_numbers)),
     }
 
 
 def _spread_full_name(features: dict[str, Feature], full: Feature) -> None:
-    tokens = pc.split_pattern(replace(full.values, _UNSPACED_NAME, r"\2 \1"), " ")
+    tokens = pc.split_pattern(part_of(full.values, names.spaced), " ")
     owners = pc.list_parent_indices(tokens).to_numpy()
     is_first = np.diff(owners, prepend=-1) != 0
     is_last = (np.diff(owners, append=len(tokens)) != 0) & ~is_first
@@ -89,8 +85,8 @@ def _spread_full_name(features: dict[str, Feature], full: Feature) -> None:
         known = features[name]
         filled = pc.if_else(unnamed, keep_tokens(tokens, position), known.values)
         features[name] = Feature(known.field, known.kind, filled)
-    names = [f.values for f in features.values() if f.kind in ("first_name", "last_name", "middle_name")]
-    rest = keep_tokens(tokens, ~_is_among(tokens, names))
+    given = [f.values for f in features.values() if f.kind in ("first_name", "last_name", "middle_name")]
+    rest = keep_tokens(tokens, ~_is_among(tokens, given))
     features[f"{full.field}.middle"] = Feature(full.field, "middle_name", rest)
 
 

@@ -1,13 +1,15 @@
 """The frozen model: all that blocking and scoring need, as readable JSON."""
 
 import math
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict
 
 from idr_spark.config.modeling import Role
-from idr_spark.modeling.features import Kind, derive_features
+from idr_spark.modeling.features import Kind, Records, derive_features
 from idr_spark.modeling.levels import Level
 
 # A value that this many entities hold says nothing about one of them, and forgetting it would make
@@ -27,6 +29,10 @@ class Frequencies(Frozen):
     entities: int = 1
     rare: float = 1.0  # the chance for any value that is not listed
     common: dict[str, int] = {}  # value: the number of entities that hold it
+    last_characters: int | None = None  # set where only so many of each listed value are known
+
+    def as_listed(self, values: pa.Array) -> pa.Array:
+        return pc.utf8_slice_codeunits(values, -self.last_characters) if self.last_characters else values
 
 
 class Comparison(Frozen):
@@ -71,7 +77,7 @@ class SpecificationChange(Frozen):
 class Model(Frozen):
     """A trained model. Store it with `model_dump_json` and load it with `model_validate_json`."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     fields: dict[str, Role]
     records: int
     match_prior: float  # the chance that two records drawn at random match
@@ -85,11 +91,29 @@ class Model(Frozen):
     instructed: SpecificationChange | None = None
     comparisons: tuple[Comparison, ...]
 
+    def uncommon_values(self) -> dict[str, list[str]]:
+        """By comparison, the listed values that no crowd holds."""
+        return {
+            c.name: [value for value, holders in c.frequencies.common.items() if holders < ANONYMOUS_HOLDERS]
+            for c in self.comparisons
+        }
+
+    def listed_forms(self, records: Records) -> dict[str, pa.Array]:
+        """By comparison, the records' values as its frequencies would list them."""
+        features = derive_features(self.fields, records)
+        return {c.name: c.frequencies.as_listed(features[c.name].values) for c in self.comparisons}
+
     def without_values(self, records: pa.Table) -> "Model":
         """The model without these records' values, except those that a crowd holds."""
-        features = derive_features(self.fields, records)
-        erased = {value for feature in features.values() for value in feature.values.to_pylist()}
-        return self.model_copy(update={"comparisons": tuple(_forget(c, erased) for c in self.comparisons)})
+        theirs = {value for values in self.listed_forms(records).values() for value in values.to_pylist()}
+        return self.without_listed(
+            {name: theirs & {*values} for name, values in self.uncommon_values().items()}
+        )
+
+    def without_listed(self, unwanted: Mapping[str, Collection[str]]) -> "Model":
+        """`unwanted` has values by comparison."""
+        comparisons = tuple(_without(c, set(unwanted.get(c.name, ()))) for c in self.comparisons)
+        return self.model_copy(update={"comparisons": comparisons})
 
     def summary(self) -> str:
         """The weights in bits and the blocking rules, as text that holds no values."""
@@ -106,11 +130,9 @@ class Model(Frozen):
         )
 
 
-def _forget(comparison: Comparison, erased: set[str]) -> Comparison:
+def _without(comparison: Comparison, values: set[str]) -> Comparison:
     common = {
-        value: holders
-        for value, holders in comparison.frequencies.common.items()
-        if value not in erased or holders >= ANONYMOUS_HOLDERS
+        value: holders for value, holders in comparison.frequencies.common.items() if value not in values
     }
     frequencies = comparison.frequencies.model_copy(update={"common": common})
     return comparison.model_copy(update={"frequencies": frequencies})

@@ -6,6 +6,7 @@ Patterns are matched against a name in lower case without accents, its words par
 from idr_spark.config.modeling import Role
 
 BIRTH = r"birth|\bdob\b|\bborn\b|bday|geb|naiss|nacim|nasc|urodz|fodsel|рожд|生年|出生|生日"
+SEX = r"gender|\bsex[eo]?\b|geschlecht|genero|\bпол\b|性别|性別"
 YEAR = r"year|\byob\b|\by{2,4}\b|\byr\b|jahr|annee|\banno\b|\bano\b|jaar|\bгод\b"
 MONTH = r"month|\bmm\b|monat|\bmois\b|\bmese?\b|maand|месяц"
 DAY = r"\bday\b|\bdd\b|\btag\b|\bjour\b|\bdia\b|giorno|\bdag\b|\bдень\b"
@@ -25,7 +26,7 @@ NAME_HINTS: list[tuple[str, Role]] = [
     (r"zip|post ?(al|code|leit|n)|\b(plz|cep|cap|cp|pin ?code)\b|pocztow|индекс|郵便|邮编", "postcode"),
     (PERSONAL_ID, "id"),
     (r"\b(id|uuid|guid)$", "id"),
-    (r"gender|\bsex[eo]?\b|geschlecht|genero|\bпол\b|性别|性別|title|salutation|anrede|suffix", "category"),
+    (rf"{SEX}|title|salutation|anrede|suffix", "category"),
     (r"(user|file|host|domain|product|screen) ?name|login|\bip\b|\burl\b|website", "text"),
     (
         r"\bcity|town|suburb|\bstate\b|county|country|provin|region|district|locali|place|stadt|\b(wohn|geburts)?ort\b"
@@ -84,3 +85,25 @@ fernandez silva santos oliveira rossi russo ferrari bianchi jansen nowak kowalsk
 zhang chen kim park nguyen singh kumar patel khan sato suzuki иванов иванова смирнов смирнова кузнецов попов
 петров
 """
+
+# A column with one of these words is about somebody else than the record's person.
+OTHER_PERSON = (
+    r"\b(?:spouse|wife|husband|partner|parent|mother|father|guardian|child|emergency|kin|referr|recipient"
+    r"|beneficiar|agent|manager|supervisor|clerk|cashier|salesperson|rep\b|doctor|physician|landlord)"
+)
+# Each tells a column from another of the same role.
+QUALIFIERS = {
+    "birth": BIRTH,
+    "middle": r"middle|\bm ?name|отчество",
+    "nickname": r"nick|alias|\baka\b",
+    "former": r"maiden|former|previous|\bprev\b|\bprior\b|\bold\b",
+    "work": r"\b(?:work|office|employer|business (?:e ?mail|phone|addr)|company (?:e ?mail|phone|addr))",
+    "fax": r"\bfax\b",
+    "shop": r"\b(?:store|shop|branch|warehouse|pickup)\b",
+}
+CONSENT_ONLY = (
+    r"\bopt(?:ed)? ?in\b|consent\w*|permission|subscri\w*|\b(?:allow(?:s|ed)?|accepts?|can|ok|agreed?)\b"
+    r"|einwillig\w*|zustimm\w*|toestemming|согласие"
+)
+CONSENT = rf"{CONSENT_ONLY}|marketing|newsletter|contactable|\b(?:e ?)?mailable|gdpr|promo"
+REFUSAL = r"\bopt(?:ed)? ?out\b|unsubscr\w*|\bdo ?not\b|\bdont\b|\bdn[cem]\b|suppress\w*|^no\b|widerspr\w*"

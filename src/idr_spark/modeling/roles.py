@@ -7,8 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idr_spark.config.modeling import Role
-from idr_spark.modeling import role_words, vocabulary
-from idr_spark.modeling.cleaning import as_array, clean, replace
+from idr_spark.modeling import role_words
+from idr_spark.modeling.arrays import as_array, replace
+from idr_spark.values.comparable import clean
+from idr_spark.values.names import LEGAL_FORMS
 
 _JUDGED_VALUES = 5_000
 _MAX_CATEGORIES = 12
@@ -112,7 +114,7 @@ def _name_role(hint: Role, values: pa.Array) -> Role:
 
 
 def _is_business(values: pa.Array) -> bool:
-    if _share_of_words(values, vocabulary.LEGAL_FORMS[3:], "last") > 0.15 and _is_spaced(values):
+    if _share_of_words(values, list(LEGAL_FORMS), "last") > 0.15 and _is_spaced(values):
         return True
     return share_matching(values, role_words.TRADE) > 0.12
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from idr_spark.config.modeling import Role
 from idr_spark.modeling import role_words
+from idr_spark.modeling.meanings import is_consent
 from idr_spark.modeling.roles import (
     calendar_unit,
     filled_values,
@@ -31,6 +32,8 @@ class SourceSample:
     row_count: int
     non_null: Mapping[str, int]
     distinct: Mapping[str, int]
+    crowds: pa.Table | None = None  # further rows, which hold the values that the whole source repeats most
+    floats: Collection[str] = ()  # the columns of that type
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Column:
     role: Role
     values: pa.Array
     is_key: bool = False
+    is_consent: bool = False
 
     @property
     def expression(self) -> str:
@@ -80,13 +84,23 @@ def profile_source(source: SourceSample, ignored: Collection[str], join_parts: b
     sample = source.sample.select(names)
     roles = infer_roles(sample)
     key = _find_key(source, roles)
-    useful = [name for name in roles if name == key or not _says_nothing(source, name, roles[name])]
-    columns = [Column((name,), roles[name], sample[name].combine_chunks(), name == key) for name in useful]
+    consents = {name for name in roles if is_consent(name, filled_values(sample[name]))}
+    roles |= dict.fromkeys(consents, "category")
+    # A consent counts even where every row refuses.
+    useful = [
+        name for name in roles if name in (key, *consents) or not _says_nothing(source, name, roles[name])
+    ]
+    columns = [
+        Column((name,), roles[name], sample[name].combine_chunks(), name == key, name in consents)
+        for name in useful
+    ]
+    # Java's text of a float depends on its version, and its hash does not.
+    hashed = [f"xxhash64({quoted(name)})" if name in source.floats else quoted(name) for name in names]
     time_column = _find_time_column(sample)
     return SourceProfile(
         source,
         key,
-        quoted(key) if key else f"sha2(to_json(struct({', '.join(map(quoted, names))})), 256)",
+        quoted(key) if key else f"sha2(to_json(struct({', '.join(hashed)})), 256)",
         time_column,
         _join_house_number(_join_date_parts(columns)) if join_parts else columns,
         [name for name in names if name not in useful and name != time_column],

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pyspark.sql import functions as F
+
 from idr_spark.config.apply import Change, merge_rows
 from idr_spark.config.checks import static_faults, warnings
 from idr_spark.config.files import ConfigInput, checked, from_rows, read_config
@@ -13,10 +15,14 @@ from idr_spark.config.parse import parse
 from idr_spark.config.rows import Rows, setting_row, to_rows
 from idr_spark.config.schema import Config, GraphSettings
 from idr_spark.config.secrets import plain_secret_faults
+from idr_spark.erasure.hashes import key_hash
 from idr_spark.errors import ConfigError
 from idr_spark.sources.extract import open_sources
+from idr_spark.store.erased import read_erasures
 from idr_spark.store.meta import Meta
 from idr_spark.store.store import Store
+from idr_spark.store.tables import ERASED, STATE
+from idr_spark.transforms.frames import local_frame
 
 SECTIONS = ("graph", "modeling")
 
@@ -49,7 +55,8 @@ def propose(store: Store, meta: Meta, given: ConfigInput | None, replace: bool =
     rows = meta.rows
     changes: list[Change] = []
     if given is not None and not faults:
-        rows, changes = merge_rows(meta.rows, to_rows(config, meta.size_column), replace)
+        wanted = to_rows(_without_erased(store, config), meta.size_column)
+        rows, changes = merge_rows(meta.rows, wanted, replace)
         config, faults = from_rows(rows)
         faults = [
             f"{fault} (with the rows already stored; see --replace)"
@@ -67,6 +74,19 @@ def propose(store: Store, meta: Meta, given: ConfigInput | None, replace: bool =
     if faults:
         raise ConfigError(faults)
     return Proposal(rows, config, changes)
+
+
+def _without_erased(store: Store, config: Config) -> Config:
+    """A file may still name an erased record in an override, which must not bring its key back."""
+    if not config.overrides or not {ERASED.name, STATE.name} <= store.names_in("meta"):
+        return config
+    ends = sorted({end for override in config.overrides for end in (override.left, override.right)})
+    keys = local_frame(store.spark, ({"key": end} for end in ends), {"key": "STRING"})
+    is_erased = key_hash(F.col("key"), store.state().salt) == F.col("erased_hash")
+    erased = {row.key for row in keys.join(read_erasures(store).hashes, is_erased, "left_semi").collect()}
+    return config.model_copy(
+        update={"overrides": [o for o in config.overrides if not erased & {o.left, o.right}]}
+    )
 
 
 def with_settings(meta: Meta, section: str, settings: Mapping[str, Any]) -> Rows:

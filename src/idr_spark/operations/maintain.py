@@ -7,8 +7,8 @@ from idr_spark.config.schema import RunSettings
 from idr_spark.result import now
 from idr_spark.store import tables as t
 from idr_spark.store.publish import recover
-from idr_spark.store.purge import vacuum
 from idr_spark.store.store import Store
+from idr_spark.store.vacuum import vacuum
 from idr_spark.threads import in_parallel
 
 LOG_TIMES = {

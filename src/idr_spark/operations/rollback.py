@@ -38,7 +38,7 @@ def rollback(store: Store, run_id: str | None, scratch: str, tracker: Tracker) -
         changes |= changes_to(books, {}, earlier.records, snapshot, stamp, keep)
         moved_on = {"number": stamp.publish_number, "run_id": result.run_id, "tables": snapshot.versions}
         result.mode_reason, result.total_entities = f"back to {earlier.run_id}", earlier.records
-        publish(store, state, earlier.model_copy(update=moved_on), changes, snapshot.empty, keep, result)
+        publish(store, state, earlier.model_copy(update=moved_on), changes, snapshot, keep, result)
         tracker.history_written = True
 
 

@@ -21,6 +21,7 @@ def status(store: Store, runs: int = 10) -> dict[str, Any]:
     reads: dict[str, Any] = {
         "state": store.state,
         "sources": store.read(t.CONFIG_TABLES["source_table"]).collect,
+        "erasures": store.read(t.ERASED).count,
         "runs": lambda: latest.toArrow().to_pylist(),
     }
     found = in_parallel(lambda name: reads[name](), reads)
@@ -30,11 +31,12 @@ def status(store: Store, runs: int = 10) -> dict[str, Any]:
     return {
         "workspace": store.name,
         "state": "ready" if bound else "pending_reference",
-        "format_version": t.FORMAT_VERSION,
+        "format_version": state.format_version,
         "records": published.records,
         "published_run_id": published.run_id,
         "publish_number": published.number,
         "unfinished_publish": state.pending.result.run_id if state.pending else None,
+        "unfinished_erasure": found["erasures"] != published.erasures,
         "sources": {
             name: {"records": at.records, "watermark": at.watermark.isoformat(), "delta_version": at.version}
             for name, at in published.sources.items()

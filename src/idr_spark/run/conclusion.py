@@ -25,7 +25,7 @@ def next_state(extract: Extract, records: Counter[str], context: Context) -> Pub
         previous_run_id=before.run_id,
         fingerprints=context.fingerprints,
         overrides=context.overrides,
-        erasures=context.erasures,
+        erasures=context.erasures.count,
         golden_fields=included_names(context.config),
         attributes=context.config.attribute_names,
         sources=sources,
@@ -59,7 +59,7 @@ def publish_rows(
     snapshot, store = context.snapshot, context.store
     emptied = {table: store.frame(table) for table in OUTPUTS if table not in snapshot.empty}
     changes = changes_to(emptied | wanted, replaced, target.records, snapshot, context.stamp, context.keep)
-    publish(store, context.state, target, changes, snapshot.empty, context.keep, context.result)
+    publish(store, context.state, target, changes, snapshot, context.keep, context.result)
 
 
 def _report_state(state: Published, context: Context) -> None:

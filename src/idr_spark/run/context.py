@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pyspark.sql import DataFrame
-
 from idr_spark.config.schema import Config, digest
 from idr_spark.result import RunResult
 from idr_spark.store.change_set import Stamp
+from idr_spark.store.erased import Erasures
 from idr_spark.store.scratch import Scratch
 from idr_spark.store.snapshot import Snapshot
 from idr_spark.store.state import Published, State
@@ -15,9 +14,12 @@ from idr_spark.store.store import Store
 from idr_spark.transforms.edges import MUST_LINK, size_limits
 from idr_spark.transforms.guards import NEVER_LINK
 from idr_spark.transforms.identifiers import MODEL_RULE
+from idr_spark.values.version import forms_version
 
 if TYPE_CHECKING:
     from idr_spark.modeling.model import Model
+
+FORMS = "version of the canonical forms"
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,18 @@ class Context:
     options: RunOptions
     state: State
     snapshot: Snapshot
-    erased: DataFrame
-    erasures: int
+    erasures: Erasures
     keep: Scratch
     result: RunResult
 
     @property
     def published(self) -> Published:
         return self.state.published
+
+    @property
+    def is_upgrade(self) -> bool:
+        """Whether the stored records may be those of release 0.1.0."""
+        return bool(self.published.number) and FORMS not in self.published.fingerprints
 
     @property
     def stamp(self) -> Stamp:
@@ -52,6 +58,7 @@ class Context:
     def fingerprints(self) -> dict[str, str]:
         return self.config.fingerprints() | {
             "model": digest(self.model.model_dump() if self.model else None),
+            FORMS: forms_version(),
             "session time zone": str(self.store.spark.conf.get("spark.sql.session.timeZone")),
         }
 

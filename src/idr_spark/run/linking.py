@@ -34,7 +34,7 @@ class Graph:
 
 def gather_evidence(work: Work, context: Context) -> Evidence:
     config, keep = context.config, context.keep
-    held = held_values(work.nodes, "entity_key", "node").join(work.oversized, VALUE, "left_anti")
+    held = held_values(work.nodes, config, "entity_key", "node").join(work.oversized, VALUE, "left_anti")
     stars, crowded = edges.kept_stars(held, edges.rule_limit(context.size_limits), keep)
     strong, weak = [edges.star_evidence(stars)], None
     oversized = [work.recounted, crowded]

@@ -2,9 +2,6 @@
 
 import re
 
-import pyarrow as pa
-from pyspark.sql import Row
-
 from idr_spark.config.golden_fields import RECORD_TIME
 from idr_spark.config.modeling import ModelingSettings
 from idr_spark.config.schema import Config, digest
@@ -13,14 +10,13 @@ from idr_spark.modeling.model import Model
 from idr_spark.modeling.spark_training import SparkTrainingData
 from idr_spark.modeling.training import train
 from idr_spark.result import now
+from idr_spark.run.admission import without_erased
 from idr_spark.run.tracking import Tracker
 from idr_spark.sources.extract import extract_all, open_sources
-from idr_spark.store.models import ModelVersion, model_versions, rewrite_models, save_model
+from idr_spark.store.erased import read_erasures
+from idr_spark.store.models import ModelVersion, model_versions, save_model
 from idr_spark.store.scratch import Scratch
 from idr_spark.store.store import Store
-from idr_spark.store.tables import ERASED
-from idr_spark.transforms.edges import identifier_type
-from idr_spark.transforms.erasure import erased_keys
 
 
 def train_and_save(store: Store, config: Config) -> ModelVersion:
@@ -30,8 +26,7 @@ def train_and_save(store: Store, config: Config) -> ModelVersion:
 def model_for_run(store: Store, config: Config, tracker: Tracker) -> Model:
     """The version in use. Without one, a run trains it; a dry run does so without storing it."""
     stored = next(iter(model_versions(store, 1)), None)
-    is_current = stored is not None and stored.settings_digest == _settings_digest(config)
-    if stored is None or (tracker.result.dry_run and not is_current):
+    if stored is None:
         with tracker.stage("Model Training"):
             return _trained(store, config) if tracker.result.dry_run else train_and_save(store, config).model
     if unusable := sorted(set(stored.model.fields) - set(_usable_attributes(config))):
@@ -39,22 +34,12 @@ def model_for_run(store: Store, config: Config, tracker: Tracker) -> Model:
             f"Model version {stored.version} compares {', '.join(unusable)}, which it may no "
             f"longer read; run `idr model`."
         )
-    if not is_current:
+    if stored.settings_digest != _settings_digest(config):
         tracker.result.warnings.append(
             f"Model version {stored.version} was trained under other modeling settings; `idr "
             f"model` applies the present ones."
         )
     return stored.model
-
-
-def forget_values(store: Store, records: list[Row]) -> None:
-    values = list(map(store.state().published.named_attributes, records))
-
-    def without_them(model: Model) -> Model:
-        columns = {name: pa.array([held.get(name) for held in values], pa.string()) for name in model.fields}
-        return model.without_values(pa.table(columns))
-
-    rewrite_models(store, without_them)
 
 
 def _settings_digest(config: Config) -> str:
@@ -84,9 +69,9 @@ def _trained(store: Store, config: Config) -> Model:
         update={"fields": {n: role for n, role in settings.fields.items() if n in usable}}
     )
     with Scratch(store, config.settings.scratch) as keep:
-        records = extract_all(open_sources(store.spark, config, store.catalog), config, keep, now()).records
-        assert records is not None
-        if not (erased := store.read(ERASED)).isEmpty():
-            gone = erased_keys(records, erased, identifier_type(config), store.state().salt)
-            records = records.join(gone, "entity_key", "left_anti")
+        erasures = read_erasures(store)
+        extract = extract_all(
+            open_sources(store.spark, config, store.catalog), config, keep, now(), bool(erasures.count)
+        )
+        records, _ = without_erased(extract, erasures, config, store.state().salt, keep)
         return train(SparkTrainingData(records, list(settings.fields) or usable, config, keep), settings)

@@ -8,12 +8,13 @@ from idr_spark.config.schema import Config
 from idr_spark.errors import WorkspaceError
 from idr_spark.run.context import Context, RunOptions
 from idr_spark.run.tracking import Tracker
+from idr_spark.store.erased import read_erasures
 from idr_spark.store.meta import read_meta
 from idr_spark.store.publish import recover
 from idr_spark.store.scratch import Scratch
 from idr_spark.store.snapshot import take_snapshot
 from idr_spark.store.store import Store
-from idr_spark.store.tables import ERASED, RUN_STATE
+from idr_spark.store.tables import RUN_STATE
 
 
 def start(store: Store, config: Config | None, options: RunOptions, tracker: Tracker) -> Context:
@@ -27,19 +28,23 @@ def start(store: Store, config: Config | None, options: RunOptions, tracker: Tra
                 f"The workspace `{store.name}` has no active source; apply a configuration first."
             )
         result.warnings += [*filter(None, [recovered]), *warnings(config)]
-        erased, keep = (
-            store.read(ERASED).select("erased_hash"),
-            Scratch(store, config.settings.scratch, state.revision),
+        erasures = read_erasures(store)
+        keep = Scratch(store, config.settings.scratch, state.revision)
+        context = Context(
+            store, config, None, options, state, take_snapshot(store, state.published), erasures, keep, result
         )
-        snapshot = take_snapshot(store, state.published)
-        context = Context(store, config, None, options, state, snapshot, erased, erased.count(), keep, result)
     if config.modeling:
         from idr_spark.run.models import model_for_run
 
         context = replace(context, model=model_for_run(store, config, tracker))
+    choose_mode(context)
+    return context
+
+
+def choose_mode(context: Context) -> None:
+    result = context.result
     if result.mode == "INCR" and (reason := _reason_for_full(context)):
         result.mode, result.mode_reason = "FULL", reason
-    return context
 
 
 def _reason_for_full(context: Context) -> str | None:

@@ -5,10 +5,11 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from idr_spark.errors import IdrError, OverlapError, RunError
+from idr_spark.errors import ERASURE_PENDING, IdrError, OverlapError, RunError
 from idr_spark.result import RunResult, Stage, now
 from idr_spark.spark_errors import describe
 from idr_spark.store import run_logs
+from idr_spark.store.erased import is_unfinished
 from idr_spark.store.publish import LOST
 from idr_spark.store.store import Store
 from idr_spark.threads import together
@@ -52,6 +53,9 @@ def tracked(
         if not isinstance(error, Exception | KeyboardInterrupt):
             raise
         failure = _for_users(store, tracker, error)
+        with suppress(Exception):
+            if isinstance(failure, IdrError) and is_unfinished(store):
+                failure.args = (f"{failure} {ERASURE_PENDING}",)
         result.status, result.ended_at = "FAILED", now()
         result.error_stage, result.error_message = (
             result.stages[-1].name if result.stages else None,

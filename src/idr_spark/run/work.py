@@ -7,18 +7,23 @@ from itertools import accumulate
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from idr_spark.erasure.hashes import SEAL, sealed
+from idr_spark.run import upgrading
+from idr_spark.run.admission import admitted, erased_keys
 from idr_spark.run.context import Context
-from idr_spark.sources.extract import Extract
+from idr_spark.run.tracking import Tracker
+from idr_spark.sources.extract import Extract, extract_all, extract_changes, open_sources
+from idr_spark.sources.reader import OpenSource
 from idr_spark.store import tables as t
+from idr_spark.threads import in_parallel
 from idr_spark.transforms import scope as scoping
-from idr_spark.transforms.edges import MUST_LINK, identifier_type
-from idr_spark.transforms.erasure import erased_keys
+from idr_spark.transforms.edges import MUST_LINK
 from idr_spark.transforms.frames import among, local_frame, lookup, sized, union
 from idr_spark.transforms.guards import NEVER_LINK
 from idr_spark.transforms.identifiers import VALUE
 from idr_spark.transforms.keys import table_id
 from idr_spark.transforms.records import CONTENT
-from idr_spark.transforms.stable_ids import IDENTITY, as_old, with_past
+from idr_spark.transforms.stable_ids import IDENTITY, as_old, with_past, with_renamed_keys
 
 TableRows = dict[t.Table, DataFrame]
 STORED_CONTENT = (*CONTENT, "blocking_keys")
@@ -36,16 +41,55 @@ class Work:
     recounted: DataFrame  # those of them whose rows this run writes
 
 
+def find_work(context: Context, tracker: Tracker) -> tuple[Extract, Work | None]:
+    config, keep, result = context.config, context.keep, context.result
+    with tracker.stage("Entity Extraction") as stage:
+        sources, has_erasures = _opened(context), bool(context.erasures.count)
+        if result.mode == "FULL":
+            extract = extract_all(sources, config, keep, result.started_at, has_erasures)
+            work, delta = whole_workspace(extract, context), None
+            result.entities_processed = work.counts.total()
+        else:
+            stored, positions = context.snapshot.held(t.RECORDS), context.published.sources
+            extract = extract_changes(
+                sources, config, positions, stored, keep, result.started_at, has_erasures
+            )
+            work, delta = None, find_delta(extract, context)
+            result.entities_processed = delta.count if delta else 0
+        result.warnings += extract.warnings
+        result.source_tables_processed, result.change_detection = len(sources), extract.methods
+        stage.rows_in, stage.rows_out = extract.rows_read, result.entities_processed
+        stage.notes = ", ".join(f"{name}: {method}" for name, method in extract.methods.items()) or None
+    if delta:
+        with tracker.stage("Subgraph Building") as stage:
+            work = scope_of(delta, context)
+            stage.rows_in, stage.rows_out = delta.count, work.counts.total()
+    return extract, work
+
+
+def _opened(context: Context) -> dict[str, OpenSource]:
+    sources = open_sources(context.store.spark, context.config, context.store.catalog)
+    # What release 0.1.0 stored is recognised in a second look at the rows, which must find the same ones.
+    if context.is_upgrade or context.erasures.has_former:
+        return in_parallel(lambda table_id: sources[table_id].kept(context.keep), sources)
+    return sources
+
+
 def whole_workspace(extract: Extract, context: Context) -> Work:
     snapshot, none_oversized = context.snapshot, context.store.frame(t.OVERSIZED)
     assert extract.records is not None
-    previous = _previous_records(context)
-    records = _admitted(extract.records, context)
-    records, gone = (records, None) if previous.isEmpty() else with_past(records, previous)
+    previous, retired = _previous_records(context), snapshot.remembered(t.RETIRED_IDS)
+    if context.is_upgrade:
+        previous, retired = upgrading.under_present_keys(previous, retired, extract, context)
+    has_past = not previous.isEmpty()
+    records = admitted(extract, context)
+    records, gone = with_past(context.keep(records), previous) if has_past else (records, None)
+    nodes, counts = _numbered(records, context)
     return Work(
-        *_numbered(records, context),
+        nodes,
+        counts,
         gone=gone,
-        retired=snapshot.remembered(t.RETIRED_IDS),
+        retired=_unsealed(retired, nodes, context),
         replaced={},
         oversized=none_oversized.select(*VALUE),
         recounted=none_oversized,
@@ -77,14 +121,14 @@ def find_delta(extract: Extract, context: Context) -> scoping.Delta | None:
     """None where there is nothing at all to do."""
     stored = context.snapshot.held(t.RECORDS)
     candidates = [] if extract.keys is None else [extract.keys]
-    newly_erased = context.erasures != context.published.erasures
+    newly_erased = context.erasures.count != context.published.erasures
     if newly_erased:
-        candidates.append(_erased_keys(stored, context).select("entity_key"))
+        candidates.append(erased_keys(stored, context).select("entity_key"))
     must_run = newly_erased or context.overrides != context.published.overrides
     if not candidates and not must_run:
         return None
     none = context.store.frame(t.RECORDS)
-    rebuilt = none.select(*STORED_CONTENT) if extract.records is None else _admitted(extract.records, context)
+    rebuilt = none.select(*STORED_CONTENT) if extract.records is None else admitted(extract, context)
     keys = lookup(union([none.select("entity_key"), *candidates]), context.keep)
     delta = scoping.real_changes(keys, rebuilt, stored, context.keep)
     return delta if delta.count or must_run else None
@@ -93,7 +137,13 @@ def find_delta(extract: Extract, context: Context) -> scoping.Delta | None:
 def scope_of(delta: scoping.Delta, context: Context) -> Work:
     held, keep = context.snapshot.held, context.keep
     scope = scoping.find_scope(
-        delta, held(t.RECORDS), held(t.OVERSIZED), context.size_limits, _override_seeds(delta, context), keep
+        delta,
+        held(t.RECORDS),
+        held(t.OVERSIZED),
+        context.config,
+        context.size_limits,
+        _override_seeds(delta, context),
+        keep,
     )
     unchanged = scope.stored.select(*STORED_CONTENT, *as_old(*LABELS)).join(
         delta.keys, "entity_key", "left_anti"
@@ -101,8 +151,12 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
     changed, gone = with_past(delta.after, keep(among(scope.stored, delta.keys, "entity_key")))
     keys = sized(scope.stored.select("entity_key"), scope.count)
     cluster_ids = lookup(scope.stored.select("resolved_id").distinct(), keep)
-    anchors = sized(union([scope.stored.select("entity_key"), delta.keys]), scope.count + delta.count)
-    retired = keep(among(held(t.RETIRED_IDS), anchors, "anchor_key"))
+    anchors = [scope.stored.select("entity_key"), delta.keys]
+    if context.erasures.count:
+        anchors.append(delta.keys.select(sealed(F.col("entity_key"), context.state.salt).alias("entity_key")))
+    retired = keep(
+        among(held(t.RETIRED_IDS), sized(union(anchors), scope.count + 2 * delta.count), "anchor_key")
+    )
     replaced = {
         t.RECORDS: scope.stored,
         t.RETIRED_IDS: retired,
@@ -118,7 +172,7 @@ def scope_of(delta: scoping.Delta, context: Context) -> Work:
         nodes,
         counts,
         gone=gone,
-        retired=retired,
+        retired=_unsealed(retired, delta.after, context),
         replaced=replaced,
         oversized=scope.oversized,
         recounted=scope.recounted,
@@ -141,24 +195,15 @@ def _numbered(records: DataFrame, context: Context) -> tuple[DataFrame, Counter[
     return placed.withColumn("node", start + place), by_source
 
 
-def _erased_keys(records: DataFrame, context: Context) -> DataFrame:
-    return erased_keys(records, context.erased, identifier_type(context.config), context.state.salt)
-
-
-def _admitted(records: DataFrame, context: Context) -> DataFrame:
-    """Without erased people, and with the model's blocking keys."""
-    if context.erasures:
-        erased = lookup(_erased_keys(records, context), context.keep)
-        records = records.join(erased, "entity_key", "left_anti")
-        if by_value := erased.where(~F.col("by_key")).count():
-            context.result.warnings.append(
-                f"{by_value:,} record(s) hold an erased identifier value and were left out."
-            )
-    if context.model is None:
-        return records.withColumn("blocking_keys", F.lit(None).cast("array<bigint>"))
-    from idr_spark.modeling.spark_scoring import with_blocking_keys
-
-    return with_blocking_keys(records, context.model, context.config)
+def _unsealed(retired: DataFrame, records: DataFrame, context: Context) -> DataFrame:
+    """An erasure leaves a dormant ID only the hash of its record's key. With that record, the key is back."""
+    anchors = retired.where(F.col("anchor_key").startswith(SEAL)).select(F.col("anchor_key").alias("old_key"))
+    if not context.erasures.count or anchors.isEmpty():
+        return retired
+    keys = records.select(
+        sealed(F.col("entity_key"), context.state.salt).alias("old_key"), F.col("entity_key").alias("new_key")
+    )
+    return context.keep(with_renamed_keys(retired, keys.join(anchors, "old_key", "left_semi")))
 
 
 def _override_seeds(delta: scoping.Delta, context: Context) -> DataFrame | None:

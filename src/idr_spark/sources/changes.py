@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from idr_spark.sources.mapping import entity_keys, expression
+from idr_spark.sources.mapping import entity_keys, expression, kind_of
 from idr_spark.sources.reader import OpenSource
 from idr_spark.store.history import commits_since, properties_of
 from idr_spark.store.state import Position
@@ -32,7 +32,7 @@ def extract_delta(
     if since is None:
         return rows
     column = expression(watermark_column, rows.columns)
-    time = as_time(column, rows.select(column).schema[0].dataType)
+    time = as_time(column, kind_of(rows, watermark_column))
     start = F.lit(since).cast("timestamp") - F.lit(timedelta(minutes=lookback_minutes))
     return rows.where(time.isNull() | (time >= start))
 

@@ -5,21 +5,24 @@ from datetime import datetime
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType
 
 from idr_spark.config.schema import Config, Source
 from idr_spark.errors import ConfigError
+from idr_spark.resolve.records import RecordPlan, plan_records
 from idr_spark.sources import changes
-from idr_spark.sources.mapping import expression_faults, mapped_rows
+from idr_spark.sources.mapping import expression_faults, holds_json, mapped_rows
 from idr_spark.sources.reader import OpenSource, open_source
 from idr_spark.sources.survey import Survey, survey
 from idr_spark.store.state import Position
 from idr_spark.threads import in_parallel
 from idr_spark.transforms.frames import Keep, among, counted, sized, union
-from idr_spark.transforms.records import one_per_key, source_records
+from idr_spark.transforms.records import records_of
 
 
 @dataclass
 class Extract:
+    sources: dict[str, OpenSource]
     positions: dict[str, Position]
     records: DataFrame | None = None  # rebuilt from the sources; None when no source has a candidate
     keys: DataFrame | None = None  # of an incremental run: every candidate, with or without a record
@@ -44,10 +47,15 @@ def _attempt(spark: SparkSession, source: Source, catalog: str | None) -> OpenSo
     return expression_faults(opened.rows, source) or opened
 
 
-def extract_all(sources: dict[str, OpenSource], config: Config, keep: Keep, now: datetime) -> Extract:
-    rows = in_parallel(lambda table_id: _stable_rows(sources[table_id], keep), sources)
-    extract = Extract(in_parallel(lambda table_id: _position(sources[table_id], Position()), sources))
-    return _with_records(extract, sources, rows, config, keep, now)
+def extract_all(
+    sources: dict[str, OpenSource], config: Config, keep: Keep, now: datetime, with_spellings: bool = False
+) -> Extract:
+    """`with_spellings` gives each record its identifiers as they were written, for erasure to recognise."""
+    rows = in_parallel(lambda table_id: stable_rows(sources[table_id], keep), sources)
+    extract = Extract(
+        sources, in_parallel(lambda table_id: _position(sources[table_id], Position()), sources)
+    )
+    return _with_records(extract, rows, config, keep, now, with_spellings)
 
 
 def extract_changes(
@@ -57,13 +65,14 @@ def extract_changes(
     stored: DataFrame,
     keep: Keep,
     now: datetime,
+    with_spellings: bool = False,
 ) -> Extract:
     def changed_rows(table_id: str) -> tuple[changes.Candidates, DataFrame | None, DataFrame | None]:
         opened = sources[table_id]
         found = changes.from_log(opened, last[table_id], keep)
         if found.method == "unchanged":
             return found, None, None
-        rows = _stable_rows(opened, keep)
+        rows = stable_rows(opened, keep)
         if found.method == "reconciliation":
             keys = changes.by_reconciliation(
                 rows, stored.where(F.col("entity_key").startswith(f"{table_id}:"))
@@ -76,7 +85,9 @@ def extract_changes(
         return found, sized(keys, count), keep(among(rows, sized(keys, count), "entity_key"))
 
     results = in_parallel(changed_rows, sources)
-    extract = Extract(in_parallel(lambda table_id: _position(sources[table_id], last[table_id]), sources))
+    extract = Extract(
+        sources, in_parallel(lambda table_id: _position(sources[table_id], last[table_id]), sources)
+    )
     for table_id, (found, _, _) in results.items():
         extract.methods[table_id] = found.method
         if found.fallback_reason:
@@ -85,14 +96,21 @@ def extract_changes(
     if not rows:
         return extract
     extract.keys = union(keys for _, keys, _ in results.values() if keys is not None)
-    return _with_records(extract, sources, rows, config, keep, now)
+    return _with_records(extract, rows, config, keep, now, with_spellings)
 
 
-def _stable_rows(opened: OpenSource, keep: Keep) -> DataFrame:
+def stable_rows(opened: OpenSource, keep: Keep) -> DataFrame:
     if opened.format == "csv":  # whole, since Spark checks a row's width only when it reads every column
-        return mapped_rows(keep(opened.rows) if opened.rows.columns else opened.rows, opened.source)
+        opened = opened.kept(keep)
     rows = mapped_rows(opened.rows, opened.source)
     return rows if opened.repeatable else keep(rows)
+
+
+def record_plan(opened: OpenSource, rows: DataFrame, config: Config, with_spellings: bool) -> RecordPlan:
+    """For the source's mapped `rows`."""
+    arrays = {field.name for field in rows.schema if isinstance(field.dataType, ArrayType)}
+    is_json = holds_json(opened.format, opened.rows, opened.source)
+    return plan_records(opened.source, config, arrays, is_json, with_spellings)
 
 
 def _position(opened: OpenSource, last: Position) -> Position:
@@ -106,12 +124,13 @@ def _position(opened: OpenSource, last: Position) -> Position:
 
 def _with_records(
     extract: Extract,
-    sources: dict[str, OpenSource],
     rows: dict[str, DataFrame],
     config: Config,
     keep: Keep,
     now: datetime,
+    with_spellings: bool,
 ) -> Extract:
+    sources = extract.sources
     guessed_encoding = {
         table_id
         for table_id, opened in sources.items()
@@ -122,10 +141,11 @@ def _with_records(
         extract.rows_read += found.rows
         extract.warnings += _warnings(table_id, found)
         extract.positions[table_id] = extract.positions[table_id].advanced_to(found.watermark_micros)
-    records = in_parallel(
-        lambda t: source_records(rows[t], sources[t].source, config, surveys[t].needs_nfc), rows
-    )
-    extract.records = one_per_key(union(records.values()), extract.rows_read, config, keep)
+    plans = {
+        table_id: record_plan(sources[table_id], rows[table_id], config, with_spellings) for table_id in rows
+    }
+    records = records_of(rows, plans, extract.rows_read, config, keep)
+    extract.records = keep(records) if with_spellings else records  # erasure reads them several times
     return extract
 
 

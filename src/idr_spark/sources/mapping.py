@@ -1,21 +1,23 @@
 """Evaluates a source's expressions: one row of mapped columns for each of its rows."""
 
 import re
+from collections.abc import Callable
 
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, BinaryType, DataType, DoubleType, FloatType, StringType
+from pyspark.sql.types import DataType, StringType, VariantType
 
 from idr_spark.config.checks import expressions
 from idr_spark.config.golden_fields import RECORD_TIME
 from idr_spark.config.parse import nearest
 from idr_spark.config.schema import Source
+from idr_spark.resolve.records import attribute_column, identifier_column
+from idr_spark.sources.column_text import as_text, is_compound
 from idr_spark.spark_errors import first_sentences
 from idr_spark.transforms.frames import local_frame, named, row_hash
-from idr_spark.transforms.identifiers import raw_column
 from idr_spark.transforms.keys import entity_key
-from idr_spark.transforms.records import attribute_column, newest_first
+from idr_spark.transforms.records import newest_first
 from idr_spark.transforms.times import DAY_OR_MONTH_FIRST, SPREADSHEET_DAY, as_time
 
 
@@ -25,6 +27,18 @@ def expression(sql: str, columns: list[str]) -> Column:
     return F.expr(sql) if name is None else named(name)
 
 
+def kind_of(rows: DataFrame, sql: str) -> DataType:
+    return rows.select(expression(sql, rows.columns)).schema[0].dataType
+
+
+def holds_json(opened_format: str | None, rows: DataFrame, source: Source) -> bool:
+    """Whether an identifier's text may be a JSON list, as in a field that is a list in some rows only."""
+    if opened_format == "json":
+        return True
+    has_variants = any("variant" in kind for _, kind in rows.dtypes)
+    return has_variants and any(isinstance(kind_of(rows, m.expr), VariantType) for m in source.identifiers)
+
+
 def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
     """Key, namespace, raw identifiers, attributes and times, with a hash of them all."""
     sql = {
@@ -32,7 +46,7 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
         "namespace": source.namespace_expr,
         "watermark_value": source.watermark_column,
         "record_time": source.attributes.get(RECORD_TIME, source.watermark_column),
-        **{raw_column(index): mapping.expr for index, mapping in enumerate(source.identifiers)},
+        **{identifier_column(index): mapping.expr for index, mapping in enumerate(source.identifiers)},
         **{attribute_column(source, name): text for name, text in source.attributes.items()},
     }
     filters_keys = source.rows_per_key == "latest" and source.filter_expr is not None
@@ -52,7 +66,12 @@ def mapped_rows(rows: DataFrame, source: Source) -> DataFrame:
     typed = raw.withColumns(columns | times | flags)
     # Hashed in the order of the expressions, since the `_meta` tables keep no order of their own.
     hashed = sorted((f for f in typed.schema if f.name in sql), key=lambda f: (sql[f.name] or "", f.name[:4]))
-    mapped = typed.withColumns({"entity_key": _key(source), "content_hash": row_hash(hashed)})
+    mapped = typed.withColumns(
+        {
+            "entity_key": entity_key(source, F.col("namespace"), F.col("record_id")),
+            "content_hash": row_hash(hashed),
+        }
+    )
     return _whose_newest_row_passes(mapped) if filters_keys else mapped
 
 
@@ -64,9 +83,18 @@ def _whose_newest_row_passes(rows: DataFrame) -> DataFrame:
 
 def entity_keys(rows: DataFrame, source: Source) -> DataFrame:
     """The keys of all rows, whether or not they pass the filter."""
-    raw = _evaluated(rows, {"record_id": source.entity_key_expr, "namespace": source.namespace_expr}, None)
-    typed = raw.withColumns({field.name: as_text(F.col(field.name), field.dataType) for field in raw.schema})
-    return typed.select(_key(source).alias("entity_key"))
+    if not rows.columns:
+        return local_frame(rows.sparkSession, [], {"entity_key": "STRING"})
+    return rows.select(key_column(rows, source).alias("entity_key"))
+
+
+def key_column(
+    rows: DataFrame, source: Source, text: Callable[[Column, DataType], Column] = as_text
+) -> Column:
+    def part(sql: str | None) -> Column:
+        return text(expression(sql, rows.columns), kind_of(rows, sql)) if sql else F.lit(None).cast("string")
+
+    return entity_key(source, part(source.namespace_expr), part(source.entity_key_expr))
 
 
 def _evaluated(rows: DataFrame, sql: dict[str, str | None], filter_sql: str | None) -> DataFrame:
@@ -79,19 +107,6 @@ def _evaluated(rows: DataFrame, sql: dict[str, str | None], filter_sql: str | No
     )
 
 
-def _key(source: Source) -> Column:
-    return entity_key(source, F.col("namespace"), F.col("record_id"))
-
-
-def as_text(column: Column, kind: DataType, keep_arrays: bool = False) -> Column:
-    if isinstance(kind, ArrayType) and keep_arrays:
-        return F.transform(column, lambda item: as_text(item, kind.elementType))
-    if isinstance(kind, DoubleType | FloatType):  # a phone number stored as one must not become 4.155551234E9
-        whole = F.when(column % 1 == 0, column.try_cast("decimal(38,0)").cast("string"))
-        return F.when(~F.isnan(column), F.coalesce(whole, column.cast("string")))
-    return F.lower(F.hex(column)) if isinstance(kind, BinaryType) else column.cast("string")
-
-
 def expression_faults(rows: DataFrame, source: Source) -> list[str]:
     faults = []
     columns = rows.columns
@@ -99,6 +114,10 @@ def expression_faults(rows: DataFrame, source: Source) -> list[str]:
         try:
             # A filter admits no aggregate, window or generator, and nor may an expression.
             _ = rows.where(expression(sql, columns).isNull()).columns
+            if ".identifiers[" in place and is_compound(kind_of(rows, sql)):
+                faults.append(
+                    f"{place}: is a struct or a map, which is no identifier; name one of its fields"
+                )
         except PySparkException as error:
             faults.append(f"{place}: {_explained(error, columns)}")
     return faults

@@ -1,20 +1,27 @@
 """Opens a source: a catalog table or view, a path, or any format that Spark has a connector for."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql.types import StructType
 from pyspark.sql.utils import is_remote
 
 from idr_spark.config.schema import Source
 from idr_spark.config.secrets import resolved_options, without_secrets
-from idr_spark.errors import ConfigError
-from idr_spark.sources.text_files import read_csv, read_json
+from idr_spark.errors import ConfigError, IdrError
+from idr_spark.sources.csv_files import CsvFiles, open_csv
+from idr_spark.sources.parquet_files import read_by_footers
+from idr_spark.sources.partitions import guessed_partitions, with_text_partitions
+from idr_spark.sources.text_files import json_reader
 from idr_spark.spark_errors import describe, first_sentences
 from idr_spark.sql_text import name_parts, quoted
 from idr_spark.store.history import Commit, commits_since
+from idr_spark.transforms.frames import Keep
 
 FORMAT_BY_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), "csv"),
@@ -22,6 +29,19 @@ FORMAT_BY_SUFFIX = {
     ".parquet": "parquet",
     ".orc": "orc",
 }
+UNREAD_SUFFIXES = (
+    ".xlsx",
+    ".xls",
+    ".xlsm",
+    ".xlsb",
+    ".ods",
+    ".zip",
+    ".feather",
+    ".arrow",
+    ".pkl",
+    ".duckdb",
+    ".db",
+)
 
 
 @dataclass(frozen=True)
@@ -33,12 +53,31 @@ class OpenSource:
     format: str | None
     delta_name: str | None = None
     commit: Commit | None = None
+    partitions: StructType = field(
+        default_factory=StructType
+    )  # as Spark would type them; in `rows` they are text
+    read_once: Callable[[Keep], DataFrame] | None = (
+        None  # where the rows cannot be trusted until all are read
+    )
+    is_kept: bool = False
+
+    def kept(self, keep: Keep) -> "OpenSource":
+        """With every column read once, so that each later look sees the same rows."""
+        if self.repeatable or not self.rows.columns:
+            return self
+        try:
+            rows = self.read_once(keep) if self.read_once else keep(self.rows)
+        except IdrError as error:
+            raise IdrError(f"Source {self.source.table_id}: {error}.") from None
+        return replace(self, rows=rows, is_kept=True)
 
     @property
     def repeatable(self) -> bool:
         """Whether reading the rows again is cheap and gives the same ones."""
         # Spark Connect lists a folder again for every action.
-        return self.format == "delta" or (self.format in ("parquet", "orc") and not is_remote())
+        return (
+            self.is_kept or self.format == "delta" or (self.format in ("parquet", "orc") and not is_remote())
+        )
 
     def change_feed(self, after: int) -> DataFrame:
         assert self.commit
@@ -54,6 +93,8 @@ def open_source(spark: SparkSession, source: Source, catalog: str | None = None)
     try:
         opened = _open_table(spark, source, catalog) if source.table_fqn else _open_format(spark, source)
         _ = opened.rows.columns  # Spark Connect resolves a frame only when asked about it
+        if opened.rows.isStreaming:
+            raise IdrError("it is a stream; name the table that the stream is written to")
         return opened
     except ConfigError:
         raise
@@ -102,15 +143,41 @@ def _open_table(spark: SparkSession, source: Source, catalog: str | None) -> Ope
 def _open_format(spark: SparkSession, source: Source) -> OpenSource:
     path = source.path
     kind = source.format or format_of(str(path))
-    if path and kind in ("csv", "json"):
-        read = read_csv if kind == "csv" else read_json
-        return OpenSource(source, read(spark, path, resolved_options(source)), kind)
+    if path and not source.format and path.lower().endswith(UNREAD_SUFFIXES):
+        raise IdrError(f"{PurePosixPath(path).suffix} files cannot be read; save it as CSV or Parquet")
+    if path and kind in FORMAT_BY_SUFFIX.values():
+        return _open_files(spark, source, path, kind)
     if path and kind == "delta":
         name = quoted("delta", path)
         commit = commits_since(spark, name)[0]
         rows = _reader(spark, source).option("versionAsOf", commit.version).format(kind).load(path)
         return OpenSource(source, rows, kind, name, commit)
     return OpenSource(source, _reader(spark, source).format(kind).load(path), kind)
+
+
+def _open_files(spark: SparkSession, source: Source, path: str, kind: str) -> OpenSource:
+    options = {name.lower(): value for name, value in resolved_options(source).items()}
+
+    def plain_reader() -> DataFrameReader:
+        return spark.read.format(kind).options(**({"mergeschema": "true"} | options))
+
+    partitions = StructType() if Path(path).is_file() else guessed_partitions(plain_reader(), path)
+    opened = partial(OpenSource, source, format=kind, partitions=partitions)
+    if kind == "csv":
+        reader = open_csv(spark, path, options, partitions)
+    else:
+        reader = json_reader(spark, path, options) if kind == "json" else plain_reader()
+    if isinstance(reader, CsvFiles):
+        return opened(reader.rows, read_once=reader.checked)
+    if reader is None:
+        return opened(spark.range(0).select())
+    try:
+        schema = (rows := reader.load(path)).schema
+    except Exception:
+        if kind != "parquet" or (by_footers := read_by_footers(plain_reader, path, partitions)) is None:
+            raise
+        return opened(by_footers)
+    return opened(reader.schema(with_text_partitions(schema, partitions)).load(path) if partitions else rows)
 
 
 def format_of(path: str) -> str:

@@ -8,9 +8,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType
 
 from idr_spark.errors import IdrError, LimitError
+from idr_spark.resolve.records import MAX_IDENTIFIERS_PER_RECORD
 from idr_spark.sources.text_files import ENCODING_ADVICE, UNDECODED
 from idr_spark.threads import in_parallel
-from idr_spark.transforms.records import MAX_IDENTIFIERS_PER_RECORD, identifier_text, may_need_nfc
 
 MAX_VALUE_BYTES = 32_768
 
@@ -20,7 +20,6 @@ class Survey:
     rows: int
     null_keys: int
     unreadable_times: int
-    needs_nfc: bool
     watermark_micros: int | None
 
 
@@ -35,7 +34,7 @@ def survey(
     for table_id, total in totals.items():
         _refuse_bad_input(table_id, total, table_id in whole)
         surveys[table_id] = Survey(
-            total.rows, total.null_keys, total.unreadable_times, bool(total.needs_nfc), total.watermark_micros
+            total.rows, total.null_keys, total.unreadable_times, total.watermark_micros
         )
     return surveys
 
@@ -48,10 +47,7 @@ def _totals(facts: DataFrame, now: datetime) -> DataFrame:
         F.count_if("null_key").alias("null_keys"),
         F.count_if("unreadable_time").alias("unreadable_times"),
         F.unix_micros(F.max(past)).alias("watermark_micros"),
-        *(
-            F.max(name).alias(name)
-            for name in ("needs_nfc", "ambiguous_time", "undecoded", "longest", "values")
-        ),
+        *(F.max(name).alias(name) for name in ("ambiguous_time", "undecoded", "longest", "values")),
         (F.bool_or("day_number") & F.bool_and(day_or_none)).alias("day_numbers"),
     )
 
@@ -62,13 +58,12 @@ def _facts(rows: DataFrame, from_text: bool) -> DataFrame:
     lengths: list[Column] = [F.array_max(F.transform(array, lambda v: F.octet_length(v))) for array in arrays]
     lengths += [F.octet_length(f.name) for f in raw if not isinstance(f.dataType, ArrayType)]
     attributes = [name for name in rows.columns if name.startswith("attribute_")]
-    all_text = F.concat_ws("", "entity_key", identifier_text(rows), *attributes)
+    all_text = F.concat_ws("", "entity_key", *(field.name for field in raw), *attributes)
     return rows.select(
         F.col("entity_key").isNull().alias("null_key"),
-        may_need_nfc(rows).alias("needs_nfc"),
         (all_text.contains(UNDECODED) if from_text else F.lit(False)).alias("undecoded"),
         F.greatest(F.lit(0), F.octet_length("entity_key"), *lengths).alias("longest"),
-        F.greatest(F.lit(0), F.lit(0), *map(F.array_size, arrays)).alias("values"),
+        sum((F.coalesce(F.array_size(array), F.lit(0)) for array in arrays), F.lit(0)).alias("values"),
         *("watermark_value", "ambiguous_time", "unreadable_time", "day_number"),
     )
 

@@ -11,11 +11,12 @@ from functools import partial
 
 from pyspark.sql import DataFrame
 
+from idr_spark.erasure.purge import purge_erased
 from idr_spark.errors import OverlapError
 from idr_spark.result import RunResult
 from idr_spark.store import change_set, run_logs
-from idr_spark.store.purge import purge_erased
 from idr_spark.store.scratch import Scratch
+from idr_spark.store.snapshot import Snapshot
 from idr_spark.store.state import Pending, Published, State
 from idr_spark.store.store import Store
 from idr_spark.store.table_writes import is_written, version_after, write_changes
@@ -42,11 +43,12 @@ def publish(
     state: State,
     target: Published,
     changes: change_set.Changes,
-    empty: set[Table],
+    snapshot: Snapshot,
     keep: Scratch,
     result: RunResult,
 ) -> None:
-    """`state` is the one that the run started from, and `empty` the tables that it found empty."""
+    """`state` is the one that the run started from, and `snapshot` the tables as it found them."""
+    empty, run_state_version = snapshot.empty, snapshot.run_state_version
     # A first publish has nothing to protect: if it is cut short, the next run computes the same again.
     stored = bool(state.published.number) or not empty >= set(OUTPUTS)
     writes = {table.name: 0 for table in changes}
@@ -65,6 +67,7 @@ def publish(
         stored=stored,
         purge=target.erasures != state.published.erasures,
         result=result,
+        run_state_version=run_state_version,
     )
     _finish(store, _claim(store, state, pending), changes.__getitem__, list(changes))
     keep.drop_leftovers()
@@ -139,12 +142,16 @@ def _finish(
         create_view(store, "out", GOLDEN_VIEW, golden_view(store, target.golden_fields))
     pending.result.succeed()
     together(
-        lambda: _write_watermarks(owned, target), lambda: run_logs.end_run(owned, pending.result, target)
+        lambda: _write_watermarks(owned, target, pending.run_state_version),
+        lambda: run_logs.end_run(owned, pending.result, target),
     )
     return _release(store, claimed, target)
 
 
-def _write_watermarks(store: Store, target: Published) -> None:
+def _write_watermarks(store: Store, target: Published, version_read: int | None) -> None:
+    """Not over a watermark that somebody has reset during the run: the next run must see that."""
+    if version_read is not None and any(c.changes_data for c in store.commits(RUN_STATE, version_read)[:-1]):
+        return
     run = {"last_run_id": target.run_id, "last_run_ts": datetime.now(UTC)}
     rows = [
         {"table_id": name, "last_watermark_value": at.watermark} | run for name, at in target.sources.items()

@@ -60,6 +60,11 @@ class Scratch:
         _drop(self._store, [name[0] for name in names if is_leftover(name)])
 
 
+def drop_all_scratch(store: Store) -> None:
+    """For an erasure. A command that is still using one of these tables fails, and can be run again."""
+    _drop(store, [name for name in store.names_in("work") if NAME.fullmatch(name)])
+
+
 def _has_checkpoints(store: Store) -> bool:
     try:
         store.spark.range(0, 1, 1, 1).localCheckpoint()

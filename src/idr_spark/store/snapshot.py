@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from idr_spark.store.state import Published, TableVersion
 from idr_spark.store.store import Store
-from idr_spark.store.tables import OUTPUTS, Table
+from idr_spark.store.tables import OUTPUTS, RUN_STATE, Table
 from idr_spark.threads import in_parallel
 
 
@@ -19,6 +19,7 @@ class Snapshot:
     edited: list[Table]  # by anything but the last publish
     intact_history: set[Table]  # whose log still holds the published version
     empty: set[Table]
+    run_state_version: int
 
     def held(self, table: Table) -> DataFrame:
         """What the table really holds."""
@@ -49,7 +50,9 @@ def take_snapshot(store: Store, published: Published) -> Snapshot:
     found = in_parallel(inspect, OUTPUTS)
     edited, intact, empty = ([table for table in OUTPUTS if found[table][n]] for n in (1, 2, 3))
     versions = {table.name: facts[0] for table, facts in found.items()}
-    return Snapshot(store, published, versions, edited, set(intact), set(empty))
+    return Snapshot(
+        store, published, versions, edited, set(intact), set(empty), store.commits(RUN_STATE)[0].version
+    )
 
 
 def readable_version(store: Store, table: Table, version: int) -> DataFrame | None:

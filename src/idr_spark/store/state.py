@@ -69,9 +69,11 @@ class Pending(BaseModel):
     stored: bool  # whether the changes are in the change set table
     purge: bool
     result: RunResult
+    run_state_version: int | None = None  # as the run found it
 
 
 class State(BaseModel):
+    format_version: int | None = None  # as stored; every write raises it to the present one
     salt: str
     revision: int  # every claim raises it, and is conditional on the one before
     published: Published

@@ -121,6 +121,7 @@ class Store:
             )
         pending = Pending.model_validate_json(row.pending) if row.pending else None
         return State(
+            format_version=row.format_version,
             salt=row.salt,
             revision=row.revision,
             published=Published.model_validate_json(row.published),
@@ -131,8 +132,9 @@ class Store:
         """Writes the row if nobody else has claimed it since `expected_revision`."""
         updated = self.execute(
             STATE,
-            "UPDATE {table} SET revision = {revision}, published = {published}, pending = nullif({pending}, '') "
-            "WHERE revision = {expected}",
+            "UPDATE {table} SET revision = {revision}, published = {published}, pending = nullif({pending}, ''), "
+            "format_version = {format} WHERE revision = {expected}",
+            format=FORMAT_VERSION,
             revision=new.revision,
             published=new.published.model_dump_json(),
             pending=new.pending.model_dump_json() if new.pending else "",

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from idr_spark.transforms.golden import LINEAGE
 from idr_spark.transforms.identifiers import IDENTIFIERS
 
-FORMAT_VERSION = 1
+# 2 has the tables of 1. It marks its erased hashes, and keeps some keys of `retired_ids` as hashes.
+FORMAT_VERSION = 2
 
 # Delta refuses to read a version committed longer ago than this, even the one before the latest.
 # `maintain` frees the files much sooner.

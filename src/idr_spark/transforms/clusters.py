@@ -44,7 +44,9 @@ def with_diversity(profiles: DataFrame, accepted: DataFrame, clusters: Labels, c
 
 
 def with_confidence(clusters: DataFrame, config: Config) -> DataFrame:
-    kinds = max(1, len(config.identifier_types) + (config.modeling is not None))
+    kinds = max(
+        1, len({rule.identifier_type for rule in config.linking_rules}) + (config.modeling is not None)
+    )
     alone, diversity = F.col("cluster_size") == 1, F.col("edge_diversity")
     # The density, min(1, 2 * edges / (size - 1)), is 1 for any cluster: it has at least size - 1 edges.
     density = F.lit(1.0)

@@ -20,7 +20,7 @@ EVIDENCE = ["rule_id", "value", "left_entity_key", "right_entity_key", "src", "d
 
 
 def size_limits(config: Config) -> dict[str, int]:
-    return {rule.rule_id: rule.settings.max_group_size for rule in config.active_rules}
+    return {rule.rule_id: rule.settings.max_group_size for rule in config.linking_rules}
 
 
 def identifier_type(config: Config) -> Column:

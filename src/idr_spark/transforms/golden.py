@@ -11,6 +11,7 @@ from idr_spark.config.schema import Config
 from idr_spark.transforms.frames import mapped
 from idr_spark.transforms.records import attribute
 from idr_spark.transforms.times import from_text
+from idr_spark.values.text import WHITESPACE
 
 LINEAGE = "ARRAY<STRUCT<field_name: STRING, bundle_name: STRING, entity_key: STRING>>"
 FAR = 1 << 62
@@ -57,6 +58,8 @@ def _candidate(pick: Pick, config: Config) -> Column:
     order = [rank, age] if pick.strategy == "SOURCE_PRIORITY" else [age, rank]
     if pick.strategy == "MOST_FREQUENT":
         order.insert(0, -F.count("*").over(alike))
+    if pick.strategy == "VALUE_PRIORITY":
+        order.insert(0, _value_rank(values[0], pick))
     if pick.strategy == "LONGEST":
         order.insert(0, -F.length(F.trim(F.concat_ws("", *values))))
     if pick.strategy == "COLLECT":
@@ -67,11 +70,18 @@ def _candidate(pick: Pick, config: Config) -> Column:
     return F.when(has_value, F.struct(*ranking, F.col("entity_key"), *given))
 
 
+def _value_rank(value: Column, pick: Pick) -> Column:
+    """The place in the priority list, whatever the case. Values that it lacks come last."""
+    places = {text.lower(): place for place, text in reversed(list(enumerate(pick.priority)))}
+    return mapped(F.lower(F.btrim(value, F.lit(WHITESPACE))), places, len(pick.priority))
+
+
 def _source_rank(pick: Pick, config: Config) -> Column:
     """The place in the priority list, by namespace or else by source, and within a place the trust rank."""
     sources = config.active_sources
-    places = {name.lower(): place for place, name in reversed(list(enumerate(pick.priority)))}
-    unlisted = len(pick.priority)
+    priority = () if pick.strategy == "VALUE_PRIORITY" else pick.priority
+    places = {name.lower(): place for place, name in reversed(list(enumerate(priority)))}
+    unlisted = len(priority)
     by_source = {
         s.table_id: places.get(s.table_id.lower(), places.get((s.source_name or "").lower(), unlisted))
         for s in sources

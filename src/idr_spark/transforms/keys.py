@@ -4,7 +4,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from idr_spark.config.schema import Config, Source
-from idr_spark.transforms.canonical import is_filled
+from idr_spark.values.text import WHITESPACE
 
 # So that namespace `a:b` with key `c` is not namespace `a` with key `b:c`.
 ESCAPES = (("%", "%25"), (":", "%3A"))
@@ -19,6 +19,11 @@ def entity_key(source: Source, namespace: Column, record_id: Column) -> Column:
             namespace = F.replace(namespace, F.lit(plain), F.lit(escaped))
         prefix += [namespace, F.lit(":")]
     return F.concat(*prefix, F.when(is_filled(record_id), record_id))
+
+
+def is_filled(value: Column) -> Column:
+    """Trimming several characters is slow, so text that starts with visible ASCII skips it."""
+    return value.between("!", "~") | (F.btrim(value, F.lit(WHITESPACE)) != "")
 
 
 def table_id() -> Column:

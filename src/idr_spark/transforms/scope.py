@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from idr_spark.config.schema import Config
 from idr_spark.transforms.edges import oversized_values, rule_limit, stars
 from idr_spark.transforms.frames import Keep, among, counted, local_frame, lookup, sized, union
 from idr_spark.transforms.identifiers import MODEL_RULE, VALUE, held_blocks, held_values
@@ -46,6 +47,7 @@ def find_scope(
     delta: Delta,
     stored: DataFrame,
     oversized: DataFrame,
+    config: Config,
     limits: Mapping[str, int],
     seed_keys: DataFrame | None,
     keep: Keep,
@@ -53,7 +55,7 @@ def find_scope(
     """`seed_keys` are further records to solve again, such as the ends of a changed override."""
 
     def held(records: DataFrame, *carried: str) -> DataFrame:
-        values = held_values(records, "entity_key", *carried)
+        values = held_values(records, config, "entity_key", *carried)
         return (
             union([values, held_blocks(records, "entity_key", *carried)]) if MODEL_RULE in limits else values
         )

@@ -80,6 +80,21 @@ def anchored(retired: DataFrame, moves: DataFrame, members: DataFrame) -> DataFr
     return replaced.join(places, "anchor_key", "left").select(*RETIRED, "resolved_id")
 
 
+def retired_keys(retired: DataFrame) -> DataFrame:
+    """Each `key` that a retired ID names, with its `place`: 0 for the anchor, then the former keys."""
+    keys = F.concat(F.array("anchor_key"), F.col("former_keys"))
+    return retired.select("stable_id", F.posexplode(keys).alias("place", "key"))
+
+
+def with_renamed_keys(retired: DataFrame, renames: DataFrame) -> DataFrame:
+    """`renames` has `old_key` and `new_key`."""
+    named = retired_keys(retired).join(renames, F.col("key") == F.col("old_key"), "left")
+    keys = F.sort_array(F.collect_list(F.struct("place", F.coalesce("new_key", "key").alias("key"))))["key"]
+    renamed = retired.join(named.groupBy("stable_id").agg(keys.alias("keys")), "stable_id", "inner")
+    parts = {"anchor_key": F.get("keys", 0), "former_keys": F.slice("keys", 2, FORMER_KEYS)}
+    return renamed.withColumns(parts).select(*RETIRED)
+
+
 def inherited_ids(parts: DataFrame, anchored: DataFrame) -> DataFrame:
     """(resolved_id, stable_id, id_issued_in) for each new cluster that gets a known ID."""
     # An ID whose own records are all gone still redirects, but never comes back to a stranger.

@@ -101,6 +101,9 @@ class Facts:
         kind = self.rule_types.get(identifier.rule_id, identifier.rule_id)
         return Spelling(identifier.rule_id, kind, identifier.value, excluded)
 
+    def links_by(self, rule_id: str) -> bool:
+        return all(rule.settings.links for rule in self.config.rules if rule.rule_id == rule_id)
+
     def why_unused(self, spelling: Spelling) -> str | None:
         if spelling.excluded:
             return "is excluded (by an exclusion or as a placeholder), so it links nobody"

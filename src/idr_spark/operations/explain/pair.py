@@ -95,6 +95,11 @@ def _why_apart(facts: Facts, left: Row, right: Row) -> Explanation:
         ):
             if unused := facts.why_unused(spelling):
                 reasons.append(f"Both have {spelling.identifier_type} {spelling.value}, but it {unused}.")
+            elif not facts.links_by(spelling.rule_id):
+                reasons.append(
+                    f"Both have {spelling.identifier_type} {spelling.value}, but the rule {spelling.rule_id} "
+                    "has `links: false`."
+                )
     reasons = reasons or ["They share no identifier, and nor do the other records of their clusters."]
     members = {member.entity_key: member for member in (*ours, *theirs)}
     if (

@@ -54,7 +54,7 @@ def _by_stable_id(facts: Facts, stable_id: str, answer: Explanation) -> Row | No
 
 def _by_value(facts: Facts, text: str, answer: Explanation) -> Row | None:
     people: dict[str, Row] = {}
-    for spelling in spellings(facts.store.spark, facts.config, text):
+    for spelling in spellings(facts.config, text):
         name = f"{spelling.identifier_type} {spelling.value}"
         if reason := facts.why_unused(spelling):
             answer.lines.append(f"{name} {reason}.")
