@@ -188,6 +188,17 @@ def test_cells_with_line_breaks_and_separators_are_no_lost_rows(spark, tmp_path)
     assert records(spark, tmp_path / "b.tsv", options={"quote": ""}) == {"1": ['"call first'], "2": ["b"]}
 
 
+@pytest.mark.parametrize("separator", "\t;")
+def test_commas_in_cells_and_unusual_headers(spark, tmp_path, separator):
+    lines = [
+        'id|v|ΚΩΔΙΚΟΣ ΠΕΛΑΤΗ|"E-mail\naddress"',
+        *(f"{n}|1 Main St, Apt 2, Leeds, UK, LS1|k|e" for n in range(30)),
+    ]
+    (tmp_path / "a.txt").write_text("\n".join(lines).replace("|", separator))
+    found = records(spark, tmp_path / "a.txt", attributes={"a": "ΚΩΔΙΚΟΣ ΠΕΛΑΤΗ", "b": "E-mail\naddress"})
+    assert found == {str(n): ["1 Main St, Apt 2, Leeds, UK, LS1", "k", "e"] for n in range(30)}
+
+
 def test_what_cannot_be_a_source_is_refused_by_validate(spark, tmp_path):
     spark.readStream.format("rate").load().createOrReplaceTempView("ticks")
     pd.DataFrame(PEOPLE).to_json(tmp_path / "columns.json", date_format="iso")

@@ -157,6 +157,9 @@ NAMES = ["John", "Mary", "Laura", "Peter", "Anna", "David"]
         ("email_opt_in", "sms_opt_in", "YN", False),
         ("email_opt_in", "email_opt_out", "YN", False),
         ("email_opt_in", "EmailConsent", "YN", True),
+        ("email_opt_in", "accepts_email_marketing", "YN", True),
+        ("dnc", "dne", "YN", False),
+        ("phone", "AssistantPhone", PHONES, False),
         ("is_vip", "is_deceased", ["true", "false"], False),
         ("tier", "risk", ["low", "medium", "high"], False),
         ("gender", "Sex", "MF", True),
@@ -183,6 +186,11 @@ def test_columns_are_joined_only_if_they_mean_the_same(one, other, values, is_jo
         ("email_opt_in", "YN", "N", "Y"),
         ("sms_consent", "N", "N", None),
         ("do_not_call", ["True", "False"], "true", "False"),
+        ("consent_withdrawn", "YN", "Y", "N"),
+        ("donotemail", ["1.0", "0.0"], "1.0", "0.0"),
+        ("opt_out", ["X", None], "X", None),
+        ("email_status", ["subscribed", "not_subscribed"], "not_subscribed", "subscribed"),
+        ("sms_consent", ["accepted", "rejected", "U", "U"], "rejected", "accepted"),
         ("unsubscribed", "01", "1", "0"),
         ("newsletter", ["subscribed", "unsubscribed", "pending"], "unsubscribed", "subscribed"),
     ],
@@ -214,6 +222,21 @@ def test_what_many_unlike_people_share_is_excluded_and_one_persons_many_rows_are
     ]
     assert "unlike people share it" in config["exclusions"][0]["reason"]
     assert config["sources"][0]["phone_region"] == "US"
+
+
+def test_an_address_for_walk_in_customers_is_excluded_whatever_their_name():
+    table = replaced(
+        replaced(people(), "email", range(40), "walkin@shop.example"), "phone", range(400), *PHONES
+    )
+    table = replaced(replaced(table, "first_name", range(40), "Guest"), "last_name", range(40), "Customer")
+    assert [exclusion["value"] for exclusion in init(crm=table)["exclusions"]] == ["walkin@shop.example"]
+
+
+def test_part_of_a_personal_number_is_no_rule():
+    table = with_columns(
+        people().select(["record_id", "city"]), ssn_last4=[str(1000 + 7 * n) for n in range(399)]
+    )
+    assert init(crm=table)["rules"] == []
 
 
 def test_another_persons_address_and_a_shops_phone_get_no_rule():

@@ -31,6 +31,10 @@ def sha256(text):
 
 FORMS = [
     (Form(), "Ab", [" Ab\u00a0", "\ufeffAb\t"]),
+    (Form(), "A-204", ["A-２０４", "A-٢٠٤\u200e"]),
+    (Form(), "2125550123", ["2.125550123E+09", "2.125550123e9"]),
+    (EMAIL, "o'neil@x.org", ["o’neil@x.org (Jo)", "{o'neil@x.org}"]),
+    (DIGITS, "2125550123", ["212 555 0123 x12 (work)", "212-555-0123 after 5pm", "212 555 0123 Ext. 12."]),
     (Form(), "007", ["007"]),
     (Form(), "v1.0", ["v1.0"]),
     (Form(), "88231407", ["88231407.0", "88231407.0000000000", "8.8231407E7"]),
@@ -92,6 +96,9 @@ def test_canonical_forms(form, expected, texts):
 
 
 JUNK = [
+    *("212-555-XXXX", "XXXXX1234", "###-##-1234", "j**n@gmail.com", '"null"', "<none>", "N\\A", "NOT_SET"),
+    *("555-555-5555", "222-22-2222", "9876543210", "2147483647", "-999", "0E-10", "1.234568E+11", "#DIV/0!"),
+    *("[object Promise]", "user@example.com", "test1@test.com", "na@gmail.com"),
     *(
         "",
         "N/A",
@@ -134,7 +141,20 @@ def test_junk_links_nobody_under_any_rule_or_in_the_model(form):
 
 
 def test_what_only_looks_like_junk_links():
-    real = ["007", "10", "11111", "9999", "1000000", "nancy@x.com", "nora@x.com", "x1", "A-0", sha256("x1")]
+    real = [
+        "007",
+        "10",
+        "11111",
+        "9999",
+        "1000000",
+        "nancy@x.com",
+        "nora@x.com",
+        "email@lee.example",
+        "na@firm.example",
+        "x1",
+        "A-0",
+        sha256("x1"),
+    ]
     assert [linking_value(text, Form()) for text in real] == real
 
 

@@ -1,10 +1,13 @@
 """From mapped rows to records, without Spark."""
 
+import polars as pl
 import pyarrow as pa
 import pytest
 
 from idr_spark.config.files import load_config
 from idr_spark.resolve.records import CARRIED, attribute_column, build_records, plan_records
+from idr_spark.values.identifiers import Form
+from idr_spark.values.lists import split_cells
 
 RULES = [
     {"rule_id": "email", "identifier_type": "EMAIL", "settings": {"canonicalize": "EMAIL"}},
@@ -39,7 +42,9 @@ def record(with_spellings=False, **row):
     return lists | dict(zip(config.attribute_names, built["attributes"], strict=True))
 
 
-@pytest.mark.parametrize("email", ["Till@Shop.example", "none@gmail.com", "<noemail@gmail.com>"])
+@pytest.mark.parametrize(
+    "email", ["Till@Shop.example", "none@gmail.com", "<noemail@gmail.com>", "no.one+1@gmail.com"]
+)
 def test_an_excluded_or_junk_address_is_no_attribute_in_any_column(email):
     found = record(email=email, other=email, name="Null")
     assert (found["identifiers"], found["contact"], found["email_raw"], found["last_name"]) == (
@@ -62,6 +67,8 @@ def test_an_exclusion_reaches_the_attribute_that_is_mapped_from_its_column():
         "a@x.org,b@x.org, A@x.org",
         "['a@x.org', 'b@x.org']",
         "[a@x.org, b@x.org]",
+        "{a@x.org,b@x.org}",
+        "a@x.org/b@x.org",
         "a@x.org b@x.org",
     ],
 )
@@ -75,3 +82,9 @@ def test_a_composite_identifier_is_not_taken_for_a_list():
 
 def test_a_spelling_is_the_text_as_written_where_the_stored_value_differs():
     assert record(True, email=" Zoë.K+a@GMAIL.com", card="Ab")["spellings"] == ["zoë.k+a@gmail.com"]
+
+
+def test_several_phones_in_one_cell():
+    texts = ["212-555-0123 / (212) 555-0199", "030/1234567", "212 555 0123, 12", "[" * 5000 + "]" * 5000]
+    cells = split_cells(pl.DataFrame({"row": range(4), "text": texts}), Form("PHONE_DIGITS", "phone"), False)
+    assert cells.sort("row", "text")["text"].to_list()[:4] == ["(212) 555-0199", "212-555-0123", *texts[1:3]]

@@ -29,7 +29,7 @@ pytestmark = pytest.mark.slow
 
 def on_the_floor(part, folder, source):
     assert (FLOOR / "bin/python").exists(), "run .ci/floor first"
-    environment = os.environ | {"JAVA_HOME": str(FLOOR / "lib/jvm"), "PYTHONPATH": str(source)}
+    environment = os.environ | {"JAVA_HOME": str(FLOOR / "java"), "PYTHONPATH": str(source)}
     command = [FLOOR / "bin/python", Path(__file__).with_name("story.py"), part, folder]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
@@ -64,7 +64,7 @@ def write_sources(folder, later=()):
     ids = pa.array([Decimal(7), Decimal(8), Decimal(9)], pa.decimal128(38, 10))
     parquet.write_table(pa.table({"id": ids}), folder / "oracle.parquet")
     (folder / "tills/store=007").mkdir(parents=True, exist_ok=True)
-    (folder / "tills/store=007/part.csv").write_text("id\n1\n")
+    (folder / "tills/store=007/part.csv").write_text("id\n1\n2\n")
 
 
 def configuration(folder):
@@ -107,7 +107,8 @@ def test_a_workspace_of_format_1_opens_whole_and_keeps_its_ids_and_erasures(spar
     assert {name: workspace.table(name).count() for name in before["tables"]} == before["tables"]
 
     write_sources(tmp_path, later=[("c", "gone+a@work.example", None), ("d", None, "+44 07911 123456")])
-    result = workspace.run()
+    result = workspace.erase("tills:7-2").run  # the key as the tables show it until this run
+    del before["ids"]["tills:7-2"]
     assert (result.mode, result.mode_reason) == (
         "FULL",
         "the model and version of the canonical forms changed",

@@ -21,6 +21,13 @@ def is_small(arguments: Namespace, warehouse: Path) -> bool:
         return False
     if arguments.command == "init":
         return _are_small(map(Path, arguments.sources))
+    try:
+        return _has_few_records(arguments, warehouse)
+    except (OSError, ValueError):  # such as a file that another process is writing, or was killed writing
+        return False
+
+
+def _has_few_records(arguments: Namespace, warehouse: Path) -> bool:
     name = arguments.workspace.lower()
     # A source that is a catalog's table lies in a schema of the warehouse, or where its entry says.
     own = [warehouse / f"{name}_{part}.db" for part in ("meta", "work", "out")]

@@ -16,12 +16,12 @@ from idr_spark.config.checks import static_faults
 from idr_spark.config.parse import nearest, parse
 from idr_spark.config.rows import COLUMNS, ROW_KEYS, RULE_SETTING_COLUMNS, Row, Rows, to_document
 from idr_spark.config.schema import Config
+from idr_spark.csv_dialect import sniff
 from idr_spark.errors import ConfigError
 
 ConfigInput = str | os.PathLike[str] | Mapping[str, Any] | Config
 
 REQUIRED_CSV = ("source_table", "rule", "identifier_mapping")
-SEPARATORS = ",;\t|"
 AUDIT_COLUMNS = ("created_at", "created_by", "updated_at", "updated_by")
 OTHER_CSV_COLUMNS = {
     "rule": (*RULE_SETTING_COLUMNS, "max_group_size"),
@@ -177,10 +177,8 @@ def _read_csv(path: Path, table: str) -> list[Row]:
     if table not in REQUIRED_CSV and not text.strip():
         return []
     key = ROW_KEYS[table][0]
-    headers = (
-        line for line in text.split("\n") if key in map(_plain_name, re.split(f"[{SEPARATORS}]", line))
-    )
-    separator = max(SEPARATORS, key=next(headers, "").count)
+    headers = (line for line in text.split("\n") if key in map(_plain_name, re.split(r"[^\w\s-]|\t", line)))
+    separator = sniff([next(headers, key)]).separator
     lines = dict(_filled_lines(path, text, separator))
     start = next((number for number, cells in lines.items() if key in map(_plain_name, cells)), None)
     if start is None:

@@ -187,6 +187,14 @@ class Config(Section):
     def attribute_names(self) -> list[str]:
         return sorted({name for source in self.active_sources for name in source.attributes})
 
+    @property
+    def types_by_rule(self) -> dict[str, str]:
+        return {rule.rule_id: rule.identifier_type for rule in self.rules}
+
+    @property
+    def overridden_keys(self) -> list[str]:
+        return sorted({end for override in self.overrides for end in (override.left, override.right)})
+
     def links(self, kind: str) -> list[tuple[str, str]]:
         """The overrides of one type, each as its smaller and its larger key."""
         return sorted(

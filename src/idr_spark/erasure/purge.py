@@ -34,13 +34,12 @@ def purge_erased(store: Store, salt: str) -> None:
         if table is t.CHANGE_SET:
             store.execute(table, "DELETE FROM {table}")
         elif table is t.OVERRIDES:
-            ends = ("left_entity_key", "right_entity_key")
-            mentions = rows.select(*ends, F.explode(F.array(*ends)).alias("key"))
+            mentions = rows.select(*t.ENDS, F.explode(F.array(*t.ENDS)).alias("key"))
             _delete(
                 store,
                 table,
                 mentions.join(hashes, key_hash(F.col("key"), salt) == F.col("erased_hash")),
-                *ends,
+                *t.ENDS,
             )
         elif table is t.DRY_RUN_RESULTS:
             keys = F.array("entity_key", "current_resolved_id", "proposed_resolved_id")

@@ -102,7 +102,9 @@ def _fit(column: Column, attribute: Attribute) -> float:
     if not (has_unnamed or same_name) and qualifiers(names[0]) != qualifiers(names[1]):
         return 0.0
     overlap = _overlap(column, other)
-    enough = 0.02 if same_role and column.role == "id" else 0.3 if same_role else 0.5
+    # A few numbers of one kind are also numbers of another, such as an SSN and a passport's.
+    are_both_named = all(is_named(name, role_words.PERSONAL_ID) for name in names)
+    enough = 0.02 if same_role and column.role == "id" and not are_both_named else 0.3 if same_role else 0.5
     is_telling = _can_tell_by_values(column, has_unnamed) and _can_tell_by_values(other, has_unnamed)
     if same_name or (same_role and column.role not in _VAGUE_ROLES) or (is_telling and overlap >= enough):
         return same_name + same_role + overlap

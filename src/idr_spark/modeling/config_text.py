@@ -60,7 +60,7 @@ def _exclusions(proposal: Proposal) -> Iterator[str]:
             for value, people in rule.exclusions.items():
                 text, reason = (
                     json.dumps(value, ensure_ascii=False),
-                    f"at least {people} unlike people share it",
+                    f"about {people} unlike people share it",
                 )
                 yield f"  - {{identifier_type: {kind}, value: {text}, reason: {reason}}}"
         yield ""

@@ -132,5 +132,6 @@ def _links(attribute: Attribute, sharing: Sharing) -> bool:
     if sharing.is_known or not sharing.identifies:
         return sharing.identifies
     return attribute.role == "email" or all(
-        is_named(name, role_words.PERSONAL_ID) for name in attribute.column_names
+        is_named(name, role_words.PERSONAL_ID) and not is_named(name, role_words.ABOUT_AN_ID)
+        for name in attribute.column_names
     )

@@ -89,7 +89,8 @@ zhang chen kim park nguyen singh kumar patel khan sato suzuki иванов ив�
 # A column with one of these words is about somebody else than the record's person.
 OTHER_PERSON = (
     r"\b(?:spouse|wife|husband|partner|parent|mother|father|guardian|child|emergency|kin|referr|recipient"
-    r"|beneficiar|agent|manager|supervisor|clerk|cashier|salesperson|rep\b|doctor|physician|landlord)"
+    r"|beneficiar|agent|manager|supervisor|clerk|cashier|salesperson|rep\b|doctor|physician|landlord"
+    r"|owner|assistant|teacher|seller|sales\b|driver (?!lic)|by\b)"
 )
 # Each tells a column from another of the same role.
 QUALIFIERS = {
@@ -102,8 +103,18 @@ QUALIFIERS = {
     "shop": r"\b(?:store|shop|branch|warehouse|pickup)\b",
 }
 CONSENT_ONLY = (
-    r"\bopt(?:ed)? ?in\b|consent\w*|permission|subscri\w*|\b(?:allow(?:s|ed)?|accepts?|can|ok|agreed?)\b"
+    r"opt(?:ed)? ?in\b|consent\w*|permission|subscri\w*|\b(?:allow(?:s|ed)?|accepts?|receives?|can|ok|agreed?)\b"
     r"|einwillig\w*|zustimm\w*|toestemming|согласие"
 )
 CONSENT = rf"{CONSENT_ONLY}|marketing|newsletter|contactable|\b(?:e ?)?mailable|gdpr|promo"
-REFUSAL = r"\bopt(?:ed)? ?out\b|unsubscr\w*|\bdo ?not\b|\bdont\b|\bdn[cem]\b|suppress\w*|^no\b|widerspr\w*"
+# Each of these makes a column a consent, and one in which yes is the refusal.
+REFUSAL = (
+    r"opt(?:ed)? ?out\b|unsubscr\w*|\bdo ?not|\bdont\b|\bdn[cdem]\b|suppress\w*|widerspr\w*"
+    r"|^no (?=e ?mail|mail|call|sms|contact)"
+)
+# In a consent's name, these do the second.
+NEGATION = (
+    r"\b(?:no|not|stop|withdrawn?|revoked|declined|refused|denied|blocked|excluded?|objections?|objected)\b"
+)
+# Such a column is about a personal number, and is not the number.
+ABOUT_AN_ID = r"last ?(?:4|four)|expir|issu|\b(?:type|country|date)\b"

@@ -9,14 +9,13 @@ from pyspark.sql import functions as F
 
 from idr_spark.config.schema import Config
 from idr_spark.errors import WorkspaceError
-from idr_spark.operations.lookup import Request, holds
+from idr_spark.operations.lookup import Request, holds_any
 from idr_spark.store import tables as t
 from idr_spark.store.store import Store
 from idr_spark.threads import in_parallel
 
 SOMEBODY_ELSE = "(another person's)"
-ENDS = ("left_entity_key", "right_entity_key")
-KEY_COLUMNS = (*ENDS, "entity_key", "anchor_key", "current_resolved_id", "proposed_resolved_id")
+KEY_COLUMNS = (*t.ENDS, "entity_key", "anchor_key", "current_resolved_id", "proposed_resolved_id")
 
 
 def access(store: Store, config: Config, request: Request) -> dict[str, Any]:
@@ -31,7 +30,7 @@ def access(store: Store, config: Config, request: Request) -> dict[str, Any]:
     in_use = stored.where(F.col("entity_key").isin(sorted(former))).select("entity_key").collect()
     keys = sorted({*keys, *(former - {row.entity_key for row in in_use})})
 
-    in_pair = F.col(ENDS[0]).isin(keys) | F.col(ENDS[1]).isin(keys)
+    in_pair = F.col(t.ENDS[0]).isin(keys) | F.col(t.ENDS[1]).isin(keys)
     sampled = F.arrays_overlap(F.from_json("sample_entity_keys", "array<string>"), F.lit(keys or [""]))
     sections: dict[str, tuple[t.Table, Column]] = {
         "clusters": (t.CLUSTERS, F.col("resolved_id").isin(clusters)),
@@ -66,15 +65,13 @@ def _clusters(records: DataFrame, request: Request) -> list[str]:
         }
 
     named = clusters_where(F.col("entity_key").isin(request.keys))
-    for value in request.values:
-        holders = clusters_where(holds(value))
-        if len(holders - named) > 1 or (holders - named and holders & named):
-            raise WorkspaceError(
-                f"{len(holders):,} people hold that value, and the file must show only one. "
-                "`idr explain VALUE` lists their records; give the person's keys."
-            )
-        named |= holders
-    return sorted(named)
+    everyone = named | clusters_where(holds_any(request.values))
+    if len(everyone) > max(1, len(named)):
+        raise WorkspaceError(
+            f"{len(everyone):,} people hold that value, and the file must show only one. "
+            "`idr explain VALUE` lists their records; give the person's keys."
+        )
+    return sorted(everyone)
 
 
 def _rows(frame: DataFrame) -> list[dict[str, Any]]:
@@ -84,7 +81,7 @@ def _rows(frame: DataFrame) -> list[dict[str, Any]]:
 
 
 def _record(row: dict[str, Any], names: list[str], config: Config) -> dict[str, Any]:
-    types = {rule.rule_id: rule.identifier_type for rule in config.rules}
+    types = config.types_by_rule
 
     def typed(held: Iterable[dict[str, str]]) -> list[dict[str, str]]:
         return [

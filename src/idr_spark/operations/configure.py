@@ -80,8 +80,7 @@ def _without_erased(store: Store, config: Config) -> Config:
     """A file may still name an erased record in an override, which must not bring its key back."""
     if not config.overrides or not {ERASED.name, STATE.name} <= store.names_in("meta"):
         return config
-    ends = sorted({end for override in config.overrides for end in (override.left, override.right)})
-    keys = local_frame(store.spark, ({"key": end} for end in ends), {"key": "STRING"})
+    keys = local_frame(store.spark, ({"key": end} for end in config.overridden_keys), {"key": "STRING"})
     is_erased = key_hash(F.col("key"), store.state().salt) == F.col("erased_hash")
     erased = {row.key for row in keys.join(read_erasures(store).hashes, is_erased, "left_semi").collect()}
     return config.model_copy(

@@ -27,7 +27,7 @@ class Erasure:
     @staticmethod
     def of(request: Request, people: People | None, run: RunResult | None) -> "Erasure":
         """`people` is None where another command carried the request out first."""
-        found = people or People(0, 0, [], [], [], [])
+        found = people or People(0, 0, [], [], [], [], [])
         keys, values = sorted({*request.keys, *found.keys}), sorted({*request.typed_values, *found.values})
         return Erasure(found.count, found.records, keys, values, run)
 

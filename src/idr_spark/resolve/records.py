@@ -15,7 +15,6 @@ from idr_spark.errors import LIMIT_MARK
 from idr_spark.values.identifiers import Form, is_junk_attribute, judge, role_of
 from idr_spark.values.lists import split_cells
 from idr_spark.values.series import from_arrow, null_where, to_arrow
-from idr_spark.values.text import trimmed
 
 MAX_IDENTIFIERS_PER_RECORD = 100_000
 CARRIED = ("entity_key", "watermark_value", "record_time", "content_hash")
@@ -153,7 +152,8 @@ def _cells(column: pa.Array) -> pl.DataFrame:
 
 def _spelling(texts: pl.Series, form: Form) -> pl.Series:
     """A form for erasure that no library can change. This function must never change either."""
-    texts = trimmed(texts) if form.keeps_case else trimmed(texts).str.replace_many(_ASCII_LOWER)
+    texts = texts.str.strip_chars(" \t\r\n")
+    texts = texts if form.keeps_case else texts.str.replace_many(_ASCII_LOWER)
     return texts.zip_with(texts.str.starts_with("+"), f"{form.region} " + texts) if form.region else texts
 
 

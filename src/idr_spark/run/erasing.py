@@ -9,8 +9,9 @@ from idr_spark.erasure.people import PERSONAL, People, find_people
 from idr_spark.run import linking
 from idr_spark.run.context import Context
 from idr_spark.run.tracking import Tracker
+from idr_spark.run.upgrading import under_present_keys
 from idr_spark.run.work import Work, find_work
-from idr_spark.store.tables import MODELS, RECORDS
+from idr_spark.store.tables import MODELS, RECORDS, RETIRED_IDS
 from idr_spark.transforms import clusters
 from idr_spark.transforms.frames import lookup, union
 
@@ -20,7 +21,9 @@ def requested_people(context: Context) -> tuple[People, DataFrame]:
     unseen = context.result.model_copy(deep=True)
     admitting = replace(context, result=unseen)
     extract, work = find_work(admitting, Tracker(unseen, lambda stage: None))
-    return find_people(_present_records(work, admitting), extract.records, extract.sources, admitting)
+    remembered = context.snapshot.remembered
+    stored, retired = under_present_keys(remembered(RECORDS), remembered(RETIRED_IDS), extract, context)
+    return find_people(_present_records(work, admitting), stored, retired, extract, admitting)
 
 
 def with_people_erased(people: People, others: DataFrame, context: Context) -> Context:
@@ -36,7 +39,9 @@ def with_people_erased(people: People, others: DataFrame, context: Context) -> C
             replace_models(store, cleaned)
         model = model and next(iter(cleaned.values()), model)
     found = hashes_of(store.spark, people.keys, [*people.values, *people.spellings], context.state.salt)
-    return replace(context, model=model, erasures=context.erasures.settled(found, is_preview))
+    return replace(
+        context, model=model, erasures=context.erasures.settled([*found, *people.key_hashes], is_preview)
+    )
 
 
 def _present_records(work: Work | None, context: Context) -> DataFrame:

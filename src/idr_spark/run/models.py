@@ -20,7 +20,11 @@ from idr_spark.store.store import Store
 
 
 def train_and_save(store: Store, config: Config) -> ModelVersion:
-    return save_model(store, _trained(store, config), _settings_digest(config))
+    erasures = read_erasures(store).count
+    model = _trained(store, config)
+    if read_erasures(store).count != erasures:
+        raise ModelError("Somebody was erased during the training, so the model was not stored; train again.")
+    return save_model(store, model, _settings_digest(config))
 
 
 def model_for_run(store: Store, config: Config, tracker: Tracker) -> Model:

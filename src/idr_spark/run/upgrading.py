@@ -34,9 +34,10 @@ def with_overrides_renamed(context: Context) -> Context:
 def under_present_keys(
     records: DataFrame, retired: DataFrame, extract: Extract, context: Context
 ) -> tuple[DataFrame, DataFrame]:
-    """The stored records and retired IDs."""
-    if (renames := key_renames(extract.sources.values(), context.keep)) is None:
+    """The stored records, each with its `former_key` if it was renamed, and the retired IDs."""
+    if not context.is_upgrade or (renames := key_renames(extract.sources.values(), context.keep)) is None:
         return records, retired
     named = records.join(renames, F.col("entity_key") == F.col("old_key"), "left")
-    renamed = named.withColumn("entity_key", F.coalesce("new_key", "entity_key")).drop("old_key", "new_key")
+    keys = {"entity_key": F.coalesce("new_key", "entity_key"), "former_key": F.col("old_key")}
+    renamed = named.withColumns(keys).drop("old_key", "new_key")
     return renamed, context.keep(with_renamed_keys(retired, renames))

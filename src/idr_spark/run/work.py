@@ -8,10 +8,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from idr_spark.erasure.hashes import SEAL, sealed
-from idr_spark.run import upgrading
 from idr_spark.run.admission import admitted, erased_keys
 from idr_spark.run.context import Context
 from idr_spark.run.tracking import Tracker
+from idr_spark.run.upgrading import under_present_keys
 from idr_spark.sources.extract import Extract, extract_all, extract_changes, open_sources
 from idr_spark.sources.reader import OpenSource
 from idr_spark.store import tables as t
@@ -78,9 +78,9 @@ def _opened(context: Context) -> dict[str, OpenSource]:
 def whole_workspace(extract: Extract, context: Context) -> Work:
     snapshot, none_oversized = context.snapshot, context.store.frame(t.OVERSIZED)
     assert extract.records is not None
-    previous, retired = _previous_records(context), snapshot.remembered(t.RETIRED_IDS)
-    if context.is_upgrade:
-        previous, retired = upgrading.under_present_keys(previous, retired, extract, context)
+    previous, retired = under_present_keys(
+        _previous_records(context), snapshot.remembered(t.RETIRED_IDS), extract, context
+    )
     has_past = not previous.isEmpty()
     records = admitted(extract, context)
     records, gone = with_past(context.keep(records), previous) if has_past else (records, None)

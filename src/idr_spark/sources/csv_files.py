@@ -1,8 +1,8 @@
 """Reads CSV files with Spark, and refuses those of which a row would be lost."""
 
-import io
 import operator
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from urllib.parse import unquote
@@ -12,15 +12,14 @@ from pyspark.sql import Column, DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
+from idr_spark.csv_dialect import Dialect, sniff
 from idr_spark.errors import IdrError
-from idr_spark.sources.csv_dialect import Dialect, down_to_header, first_fault, sniff
+from idr_spark.sources.csv_lines import down_to_header, first_fault
 from idr_spark.sources.partitions import with_text_partitions, without_globs
-from idr_spark.sources.text_files import head_of
+from idr_spark.sources.text_files import head_of, lines_in_order
 from idr_spark.transforms.frames import Keep, named
 from idr_spark.values.text import WHITESPACE
 
-MAX_SEARCHED_BYTES = 500_000_000  # a larger file is refused without the number of its faulty line
-COMPRESSIONS = {"gz": "gzip", "bz2": "bz2", "zst": "zstd"}
 DEFAULTS = {
     **dict.fromkeys(("header", "multiline", "ignoreleadingwhitespace", "ignoretrailingwhitespace"), "true"),
     "mode": "FAILFAST",
@@ -38,7 +37,7 @@ class CsvFiles:
     lines: DataFrame  # `_c0` and so on, then `_misfit`, any partition columns, and `_file`
     top: list[list[str]]  # the cells of any titles, and last of the header
     dialect: Dialect
-    encoding: str
+    encoding: str | None
 
     @property
     def rows(self) -> DataFrame:
@@ -72,12 +71,12 @@ class CsvFiles:
 
     def _is_among(self, lines: list[list[str]]) -> Column:
         signs = WHITESPACE + self.dialect.separator + self.dialect.quote
-        texts = {"".join(cells).lower().translate(dict.fromkeys(map(ord, signs))) for cells in lines}
+        texts = {"".join(cells).translate(dict.fromkeys(map(ord, signs))).lower() for cells in lines}
         text = F.coalesce("_misfit", F.concat_ws("", *self._cells))
         # Removing signs is slow, and a first cell that starts otherwise rules nearly every row out.
-        starts = sorted({cells[0][:2].lower() for cells in lines if cells})
+        starts = sorted({cells[0][:1].lower() for cells in lines if cells})
         first = F.coalesce("_c0", F.lit(""))
-        may_be = F.lower(F.substring(first, 1, 2)).isin(starts) | ~first.between("0", "~")
+        may_be = F.lower(F.substring(first, 1, 1)).isin(starts) | ~first.between("0", "~")
         return may_be & F.lower(F.translate(text, signs, "")).isin(*texts)
 
     @property
@@ -106,16 +105,15 @@ class CsvFiles:
         return self.lines.groupBy("_file").agg(*(F.bool_or(fact).alias(name) for name, fact in facts.items()))
 
     def _refuse_fault(self, file: str, is_certain: bool) -> None:
-        whole = self.lines.sparkSession.read.format("binaryFile").load(without_globs(unquote(file)))
-        found = whole.where(F.col("length") <= MAX_SEARCHED_BYTES).select("content").toArrow()["content"]
-        fault: str | None = None
-        if len(found):
-            compression = COMPRESSIONS.get(file.rpartition(".")[2])
-            stream = pa.input_stream(found[0].as_buffer(), compression=compression)
-            encoding = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
-            fault = first_fault(io.TextIOWrapper(stream, encoding, errors="replace"), self.dialect, self.top)
-        elif not is_certain:
-            fault = "a cell seems to take in other rows; if it does not, set `options: {multiLine: true}`"
+        """Spark's parser tells no line and never minds a quote, so one task reads the file again, strictly."""
+        dialect, top = self.dialect, self.top
+
+        def search(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            lines = (f"{line or ''}\n".lstrip("\ufeff") for batch in batches for line in batch[0].to_pylist())
+            yield pa.record_batch([pa.array([first_fault(lines, dialect, top)], pa.string())], ["fault"])
+
+        lines = lines_in_order(self.lines.sparkSession, without_globs(unquote(file)), self.encoding)
+        [(fault,)] = lines.mapInArrow(search, "fault string").collect()
         if fault or is_certain:
             raise IdrError(f"in {unquote(file)}, {fault or 'a row does not fit its header'}")
 
@@ -125,7 +123,7 @@ def open_csv(
 ) -> CsvFiles | DataFrameReader | None:
     """Spark's own reader where the options ask for it, and None for files without a line."""
     head = head_of(spark, path, options)
-    lines = [line for text in head for line in text.split("\r") if line.strip()]
+    lines = [f"{line}\n" for text in head for line in text.split("\r") if line.strip()]
     if not lines:
         return None
     sniffed = sniff(lines)
@@ -153,7 +151,7 @@ def open_csv(
     )
     rows = spark.read.options(**(given | as_lines)).schema(schema).csv(path)
     with_file = rows.select("*", F.col("_metadata.file_path").alias("_file"))
-    return CsvFiles(with_file, top, dialect, options.get("encoding", "UTF-8"))
+    return CsvFiles(with_file, top, dialect, options.get("encoding"))
 
 
 def _names(header: list[str]) -> list[str]:

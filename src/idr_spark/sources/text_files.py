@@ -2,7 +2,7 @@
 
 import re
 
-from pyspark.sql import DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 
 from idr_spark.errors import IdrError
@@ -18,13 +18,29 @@ def head_of(spark: SparkSession, path: str, options: dict[str, str]) -> list[str
     passed_on = {
         k: v for k, v in options.items() if k in ("encoding", "pathglobfilter", "recursivefilelookup")
     }
-    whole_lines = {"sep": "\x01", "quote": "", "lineSep": "\n", "multiLine": str("encoding" in options)}
-    lines = spark.read.schema("line STRING").options(**passed_on, **whole_lines).csv(path)
+    lines = _lines(spark, path, passed_on)
     first = lines.limit(HEAD_LINES).select(F.substring("line", 1, HEAD_LINE_LENGTH)).collect()
     head = [line.lstrip("\ufeff") for (line,) in first if (line or "").strip(" \r\ufeff")]
     if head and ("\x00" in head[0] or UNDECODED in head[0]):
         raise IdrError(f"the file {ENCODING_ADVICE}")
     return [line for line in head if not line.startswith(options.get("comment") or "\x00")]
+
+
+def lines_in_order(spark: SparkSession, file: str, encoding: str | None) -> DataFrame:
+    """All lines of one file, in one partition."""
+    if encoding:  # only the CSV reader decodes; it leaves empty lines out
+        return _lines(spark, file, {"encoding": encoding})
+    place = [
+        F.col("_metadata.file_block_start").alias("block"),
+        F.monotonically_increasing_id().alias("place"),
+    ]
+    lines = spark.read.text(file).select(F.make_valid_utf8("value").alias("line"), *place)
+    return lines.coalesce(1).sortWithinPartitions("block", "place").select("line")
+
+
+def _lines(spark: SparkSession, path: str, options: dict[str, str]) -> DataFrame:
+    whole_lines = {"sep": "\x01", "quote": "", "lineSep": "\n", "multiLine": str("encoding" in options)}
+    return spark.read.schema("line STRING").options(**options, **whole_lines).csv(path)
 
 
 def json_reader(spark: SparkSession, path: str, options: dict[str, str]) -> DataFrameReader:

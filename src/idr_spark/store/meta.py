@@ -12,12 +12,11 @@ from pyspark.sql import functions as F
 
 from idr_spark.config.rows import APPLIED_ROWS, APPLYING, ROW_KEYS, Row, Rows, row_key, setting_row
 from idr_spark.store.store import Store, source_column, target_column
-from idr_spark.store.tables import CONFIG_TABLES, OVERRIDES
+from idr_spark.store.tables import CONFIG_TABLES, ENDS, OVERRIDES
 from idr_spark.threads import in_parallel
 from idr_spark.transforms.frames import local_frame
 
 STAMPS = ("created_at", "updated_at")
-ENDS = ("left_entity_key", "right_entity_key")
 
 
 @dataclass(frozen=True)

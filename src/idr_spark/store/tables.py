@@ -89,6 +89,7 @@ STATE = Table(
     properties=SMALL | {"delta.isolationLevel": "Serializable"},
 )
 
+ENDS = ("left_entity_key", "right_entity_key")
 EDGE_KEY = ("rule_id", "left_entity_key", "right_entity_key", "identifier_type", "identifier_value_norm")
 
 RECORDS = _by_stable_id(
@@ -144,7 +145,7 @@ WEAK_PAIRS = Table(
     "out",
     "weak_pairs",
     _columns("left_entity_key right_entity_key score:d"),
-    ("left_entity_key", "right_entity_key"),
+    ENDS,
     PUBLISHED,
 )
 OVERSIZED = Table(

@@ -6,17 +6,19 @@ They serve only to recognise what it stored: the records that have its stable ID
 import re
 
 from phonenumbers import PhoneMetadata
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from idr_spark.config.golden_fields import RECORD_TIME
 from idr_spark.config.schema import Config
 from idr_spark.sources.mapping import expression, key_column, kind_of
 from idr_spark.sources.reader import OpenSource
 from idr_spark.transforms.frames import named
 from idr_spark.transforms.identifiers import IDENTIFIERS
-from idr_spark.values.text import WHITESPACE
+from idr_spark.transforms.times import as_time
 
+WHITESPACE = " \t\r\n\u00a0\u200b\ufeff\u3000"
 _KEY = "_idr_entity_key"
 
 
@@ -38,8 +40,13 @@ def former_keys(opened: OpenSource) -> DataFrame:
 
 
 def former_values(opened: OpenSource, config: Config) -> DataFrame:
-    """`entity_key`, `former_key` and `identifiers` of each row that passes the filter."""
+    """`entity_key`, `former_key` and `identifiers` of each row that counts."""
     rows, source = _as_read_before(opened), opened.source
+    if source.rows_per_key == "latest":
+        sql = str(source.attributes.get(RECORD_TIME, source.watermark_column))
+        time = as_time(expression(sql, rows.columns), kind_of(rows, sql))
+        age = F.rank().over(Window.partitionBy(_KEY).orderBy(time.desc_nulls_last()))
+        rows = rows.withColumn("_idr_age", age).where("_idr_age = 1")
     if source.filter_expr:
         rows = rows.where(expression(source.filter_expr, rows.columns).cast("boolean"))
     lists = [

@@ -23,8 +23,10 @@ def key_renames(sources: Iterable[OpenSource], keep: Keep) -> DataFrame | None:
 
 def renamed_overrides(config: Config, renames: DataFrame) -> list[Override]:
     """A copy, under the new keys, of each override that names an old one and has no such copy yet."""
-    ends = sorted({end for override in config.overrides for end in (override.left, override.right)})
-    new = {row.old_key: row.new_key for row in renames.where(F.col("old_key").isin(ends)).collect()}
+    new = {
+        row.old_key: row.new_key
+        for row in renames.where(F.col("old_key").isin(config.overridden_keys)).collect()
+    }
     copies = (
         o.model_copy(update={"left": new.get(o.left, o.left), "right": new.get(o.right, o.right)})
         for o in config.overrides

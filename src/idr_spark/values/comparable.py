@@ -46,7 +46,7 @@ _IDENTIFIERS: dict[Role, Cleaner] = {
 }
 _WORDED: dict[Role, Cleaner] = {
     "first_name": names.name,
-    "last_name": names.name,
+    "last_name": names.last_name,
     "full_name": names.full_name,
     "company": names.company,
     "date": dates.date,

@@ -15,8 +15,8 @@ IGNORE_TAGS = (
 _PLAIN = r"^[a-z0-9_][a-z0-9_.+-]*@[a-z0-9][a-z0-9.-]*[a-z0-9]$"
 _DOMAIN = r"[\w-]+(?:\.[\w-]+)*"
 _WRAPPED = (
-    r"""^(?:.*<|[\s"'‘’“”(\[,;]*)\s*(?:mailto:|smtp:)?"""
-    rf"""([^\s@<>()\[\],;:"]+@{_DOMAIN})(?:\?\S*)?[\s"'‘’“”)\]>,;.]*$"""
+    r"""^(?:.*<|[\s"'‘“”(\[{,;]*)\s*(?:mailto:|smtp:)?"""
+    rf"""([^\s@<>()\[\],;:"]+@{_DOMAIN})(?:\?\S*|\s+\([^@]*\))?[\s"'‘“”)\]}}>,;.]*$"""
 )
 
 
@@ -33,12 +33,12 @@ def canonical_email(texts: pl.Series) -> pl.Series:
 
 
 def has_several(texts: pl.Series) -> pl.Series:
-    return matches(texts, r"@[^@]*[,;|\s][^@<]*@|@[^@]*[,;][^@]*@")
+    return matches(texts, r"@[^@]*[,;|/\s][^@<]*@|@[^@]*[,;][^@]*@")
 
 
 def several(texts: pl.Series) -> pl.Series:
     """A list of the addresses in each text, such as `a@x.org; b@x.org`."""
-    return texts.str.extract_all(rf"""[^\s@<>()\[\],;:|"]+@{_DOMAIN}""")
+    return texts.str.extract_all(rf"""[^\s@<>()\[\]{{}},;:|/"]+@{_DOMAIN}""")
 
 
 def mailbox(addresses: pl.Series) -> pl.Series:
@@ -47,7 +47,7 @@ def mailbox(addresses: pl.Series) -> pl.Series:
 
 def _unwrapped(texts: pl.Series) -> pl.Series:
     narrow = change_where(texts, is_beyond_ascii(texts), lambda wide: wide.str.normalize("NFKC"))
-    addresses = narrow.str.replace_all(r"\p{Cf}", "").str.extract(_WRAPPED)
+    addresses = narrow.str.replace_all(r"\p{Cf}", "").str.replace_all("’", "'").str.extract(_WRAPPED)
     addresses = null_where(addresses, has_several(texts))
     return change_where(addresses, matches(addresses, r"@.*[^\x00-\x7f]"), each_distinct(_with_ascii_domain))
 

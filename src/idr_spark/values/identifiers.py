@@ -13,7 +13,7 @@ from idr_spark.values.emails import canonical_email
 from idr_spark.values.numbers import whole_numbers
 from idr_spark.values.phones import e164, phone_digits
 from idr_spark.values.placeholders import is_missing, is_placeholder
-from idr_spark.values.series import blank_to_null, change_where, matches, null_where
+from idr_spark.values.series import blank_to_null, change_where, matches
 from idr_spark.values.text import composed, trimmed, with_ascii_digits
 
 _CONTACT_WORDS: dict[Role, str] = {"email": "E_?MAIL", "phone": "PHONE|MOBILE"}
@@ -68,7 +68,7 @@ def role_of(rule: Rule) -> Role:
 
 def prepared(raw: pl.Series) -> pl.Series:
     """Without the differences that come from how a value was stored."""
-    return without_midnight(whole_numbers(composed(trimmed(raw))))
+    return without_midnight(whole_numbers(with_ascii_digits(composed(trimmed(raw)))))
 
 
 def judge(raw: pl.Series, form: Form) -> Judged:
@@ -140,6 +140,9 @@ def is_junk_attribute(raw: pl.Series, role: Role) -> pl.Series:
     junk = is_missing(texts)
     if role in ("email", "phone", "id"):
         junk |= is_placeholder(whole_numbers(with_ascii_digits(texts)), role == "phone")
-    if role == "email" and (is_wrapped := matches(texts, r"^[^0-9A-Za-z]|[<:]")).any():  # as <none@gmail.com>
-        junk |= is_placeholder(canonical_email(null_where(texts, ~is_wrapped)))
+    if role == "email":  # such as <none@gmail.com>, or no.one+1@gmail.com
+        is_respelled = matches(texts, r"^[^0-9A-Za-z]|[<:+]|^(?i:no|do|un|te)\w*\.")
+        junk.scatter(
+            is_respelled.arg_true().filter(is_placeholder(canonical_email(texts.filter(is_respelled)))), True
+        )
     return junk

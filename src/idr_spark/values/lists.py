@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from idr_spark.values import emails
+from idr_spark.values import emails, phones
 from idr_spark.values.identifiers import Form
 from idr_spark.values.series import matches
 
@@ -18,11 +18,11 @@ def split_cells(cells: pl.DataFrame, form: Form, is_json: bool) -> pl.DataFrame:
     """
     if is_json or form.role == "phone":
         is_list = matches(cells["text"], r"^[\[{].*[\]}]$")
-        items = [list(_items(text)) for text in cells["text"].filter(is_list)]
+        items = [_items(text) for text in cells["text"].filter(is_list)]
         cells = _with_lists(cells, is_list, pl.Series(items, dtype=pl.List(pl.String)))
-    if form.role == "email":
-        is_list = emails.has_several(cells["text"])
-        cells = _with_lists(cells, is_list, emails.several(cells["text"].filter(is_list)))
+    if kind := {"email": emails, "phone": phones}.get(form.role):
+        is_list = kind.has_several(cells["text"])
+        cells = _with_lists(cells, is_list, kind.several(cells["text"].filter(is_list)))
     return cells
 
 
@@ -32,13 +32,13 @@ def _with_lists(cells: pl.DataFrame, is_list: pl.Series, lists: pl.Series) -> pl
     return pl.concat([cells.filter(~is_list), cells.filter(is_list).with_columns(text=lists).explode("text")])
 
 
-def _items(text: str) -> Iterator[str]:
+def _items(text: str) -> list[str]:
     for spelling in (text, text.replace("'", '"')):  # pandas writes a list with single quotes
         try:
-            return _scalars(json.loads(spelling, parse_int=str, parse_float=str))
+            return list(_scalars(json.loads(spelling, parse_int=str, parse_float=str)))
         except (ValueError, RecursionError):
             continue
-    return iter([text])
+    return [text]
 
 
 def _scalars(value: Any) -> Iterator[str]:

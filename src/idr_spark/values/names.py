@@ -50,6 +50,11 @@ def name(texts: pl.Series) -> pl.Series:
     return without_words(words(texts), TITLES)
 
 
+def last_name(texts: pl.Series) -> pl.Series:
+    """Herr is a title, and alone a surname."""
+    return name(texts).fill_null(words(texts))
+
+
 def full_name(texts: pl.Series) -> pl.Series:
     """With the given name first, also from `Lovelace, Ada`."""
     return name(change_where(texts, texts.str.contains(",", literal=True), _given_name_first))

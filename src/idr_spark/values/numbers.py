@@ -27,15 +27,17 @@ def float_text(numbers: pl.Series) -> pl.Series:
 
 def whole_numbers(texts: pl.Series) -> pl.Series:
     """Undoes what a column of floats does to 4155550101: pandas adds `.0`, and Spark writes 4.155550101E9."""
-    suspect = texts.str.ends_with("0") | texts.str.contains("E", literal=True)
+    suspect = matches(texts, r"^-?[0-9]+\.[0-9]+(?:[Ee]\+?[0-9]+)?$")
+    return change_where(texts, suspect, _restored)
 
-    def restored(some: pl.Series) -> pl.Series:
-        some = some.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
-        return change_where(
-            some, matches(some, r"^[1-9]\.[0-9]+E(?:[7-9]|1[0-5])$"), each_distinct(_plain_digits)
-        )
 
-    return change_where(texts, suspect & texts.str.contains(".", literal=True), restored)
+def _restored(numbers: pl.Series) -> pl.Series:
+    """Spark drops only zeros, and writes no plus. Any other number with an exponent may have been rounded."""
+    numbers = numbers.str.replace(r"\.0+$", "")
+    exponents = numbers.str.extract(r"[Ee]\+?([0-9]{1,2})$").cast(pl.Int64)
+    has_all_digits = numbers.str.extract(r"\.([0-9]+)").str.len_bytes() == exponents
+    is_exact = exponents.is_between(7, 15) & (has_all_digits | matches(numbers, "E[0-9]"))
+    return change_where(numbers, is_exact, each_distinct(_plain_digits))
 
 
 def _plain_digits(text: str) -> str:

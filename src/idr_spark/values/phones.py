@@ -16,11 +16,10 @@ LOCAL_DIGITS = 8
 _JUDGED_NUMBERS = 2000
 
 _PLAIN = r"^\+?[0-9 ().-]+$"
-_EXTENSION = (
-    r"(?i)^((?:[^0-9,;#]*[0-9]){6,}[ )]*)[ ,;(-]*"
-    r"(?:[,;#~x]|e?xt[a-z]*|ext=|extensi[oó]n|int|poste|ramal|anexo|dw|durchwahl|доб)[ :.#-]*[0-9]+[#)]?$"
-)
-_WITH_KEYPAD_LETTERS = r"^\+?[0-9][0-9 ().-]{3,}[A-Z-]{4,}$"  # such as 1-800-FLOWERS
+# After a whole number, a word or one of these signs starts an extension or a remark.
+_EXTENSION = r"^((?:[^0-9,;#]*[0-9]){6,}?[0-9 ().-]*)[\pL,;#~].*$"
+_WHOLE_NUMBER = r"[+(]*(?:[0-9][ ().-]*){6,}[0-9]"
+_WITH_KEYPAD_LETTERS = r"^(?:\+?1[ .-]?)?\(?8[0-9]{2}[0-9 ().-]*[A-Z-]{4,}$"  # such as 1-800-FLOWERS
 _COUNTRY_CODES = "|".join(map(str, phonenumbers.COUNTRY_CODE_TO_REGION_CODE))
 _NO_NUMBER = (ValidationResult.TOO_SHORT, ValidationResult.IS_POSSIBLE_LOCAL_ONLY)
 
@@ -59,12 +58,26 @@ def national_digits(texts: pl.Series) -> pl.Series:
     return digits.str.replace(r"^1([2-9][0-9]{9})$", "${1}")  # North America's trunk prefix
 
 
+def has_several(texts: pl.Series) -> pl.Series:
+    return matches(texts, rf"{_WHOLE_NUMBER} *(?:[/;,|]|or ) *{_WHOLE_NUMBER}")
+
+
+def several(texts: pl.Series) -> pl.Series:
+    """A list of the numbers in each text, such as `212-555-0123 / 212-555-0199`."""
+    return texts.str.extract_all(_WHOLE_NUMBER)
+
+
 def _tidied(texts: pl.Series) -> pl.Series:
     """Without an extension, or the commas that a spreadsheet puts in a long number."""
-    texts = with_ascii_digits(texts).str.replace_all(r"\p{Cf}", "").str.replace_all(r"\p{Pd}", "-")
+    texts = (
+        with_ascii_digits(texts)
+        .str.normalize("NFKC")
+        .str.replace_all(r"\p{Cf}", "")
+        .str.replace_all(r"\p{Pd}", "-")
+    )
     grouped = matches(texts, r"^[0-9]{1,3}(?:,[0-9]{3})+$")
     texts = change_where(texts, grouped, lambda some: some.str.replace_all(",", "", literal=True))
-    return texts.str.replace(_EXTENSION, "${1}")
+    return texts.zip_with(matches(texts, _WITH_KEYPAD_LETTERS), texts.str.replace(_EXTENSION, "${1}"))
 
 
 def _international(digits: pl.Series) -> pl.Series:

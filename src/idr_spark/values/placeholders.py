@@ -57,7 +57,22 @@ NO_EVIDENCE = (
 # These may be a name or an answer, and are never an identifier.
 NO_IDENTIFIER = (
     *NO_EVIDENCE,
-    *("na", "nan", "nat", "empty", "blank", "tba", "true", "false", "yes", "no", "-1", "guest", "nobody"),
+    *(
+        "na",
+        "nan",
+        "nat",
+        "empty",
+        "blank",
+        "tba",
+        "true",
+        "false",
+        "yes",
+        "no",
+        "unk",
+        "undefined undefined",
+        "guest",
+        "nobody",
+    ),
     *(
         "default",
         "deleted",
@@ -84,26 +99,35 @@ NO_IDENTIFIER = (
     ),
 )
 
+# The same without signs, which covers `<none>`, `N\A` and `NOT_SET`.
+_NO_IDENTIFIER_LETTERS = sorted({"".join(filter(str.isalpha, word)) for word in NO_IDENTIFIER})
+
 _JUNK = "|".join(
     (
-        r"(?:[^\pL\pN]|0)*",  # signs and zeros alone, such as `--`, `[]` and `000-000-0000`
-        r"x[-x. ]*|9[-9. ]{3,}9|1[-1. ]{4,}1|f{8}[-f]*",
-        r"0?1234567890?|(?:\+1 ?)?\(?(?:999\)?[-. ]?999?[-. ]?9999|111\)?[-. ]?111?[-. ]?1111)",
-        r"(?:\+1 ?)?\(?123\)?[-. ]?45-?6[-. ]?7890?",
+        r"(?:[^\pL\pN]|0)*|0e-[0-9]+",  # signs and zeros alone, such as `--`, `[]` and `000-000-0000`
+        r"x[-x. ]*|9[-9. ]{3,}9|1[-1. ]{4,}1|f{8}[-f]*|-1|-9+|2147483647|4294967295",
+        *(rf"(?:\+1 ?)?\(?(?:{digit}[-.) ]*){{9,}}" for digit in "123456789"),
+        r"0?1234567890?|0?9876543210|(?:\+1 ?)?\(?123\)?[-. ]?45-?6[-. ]?7890?",
         r"\+[0-9]{1,3}(?:[^\pL\pN]|0)*",  # a country code, left in an empty form field
-        r"[0-9](?:[.,][0-9]{1,5})?e\+[0-9]{2}",  # a number that a spreadsheet has rounded
-        r".*(?:\*\*\*|•••).*|\(?xxx\)?[- ]xxx?[- ].*",  # masked, so that strangers look alike
+        r"[0-9](?:[.,][0-9]+)?e\+[0-9]{2}|[0-9][.,][0-9]{1,5}e[0-9]{2}",  # a number that has been rounded
+        r".*(?:\*\*|••|##).*|[^\pL]*x{3,}(?:[^\pL]|x)*",  # masked, so that strangers look alike
         r"\{\{.*\}\}|\$\{.*\}|%%?[a-z_]+%%?|\*\|.*\|\*",  # a template that was never filled in
+        r"\[object \w+\]|#(?:div/0|num|error)!",
     )
 )
 _JUNK_MAILBOX = (
-    r"test|none|null|nil|na|n/a|no|unknown|undefined|nobody|noone|no[-_.]?(?:e-?)?mail[0-9]*|no[-_.]?address"
-    r"|(?:no|do[-_.]?not)[-_.]?reply|not[-_.]?(?:provided|given|available)|refused|declined|anonymous|dummy|fake"
-    r"|asdf|e-?mail|x+"
+    r"(?:test|none|null|n/a|unknown|undefined|nobody|noone|no[-_.]?(?:e-?)?mail)[0-9]?|no[-_.]?(?:e-?)?mail[0-9]+"
+    r"|no[-_.]?address|(?:no|do[-_.]?not)[-_.]?reply|not[-_.]?(?:provided|given|available)"
+    r"|refused|declined|deleted|anonymous|dummy|fake|asdf|x+"
+)
+# At a person's or a firm's own domain, these are somebody's.
+_VAGUE_ADDRESS = (
+    r"(?:na|no|nil|e-?mail|abc|user|(?:your)?name)@"
+    r"(?:gmail|yahoo|hotmail|outlook|aol|e?mail|no|abc|example|domain|test|address)\.com"
 )
 _JUNK_DOMAIN = r"(?:none|null|na|unknown|no-?e?mail)(?:\.com)?"
-_JUNK_ADDRESS = rf"(?:{_JUNK_MAILBOX})@.*|[^@]*@{_JUNK_DOMAIN}"
-_JUNK_PHONE = r"(?:(?:0[-. ]?){7}|(?:1[-. ]?){7}|(?:9[-. ]?){7})$"
+_JUNK_ADDRESS = rf"(?:{_JUNK_MAILBOX})@.*|{_VAGUE_ADDRESS}|[^@]*@{_JUNK_DOMAIN}"
+_JUNK_PHONE = r"(?:(?:0[-. ]?){7}|(?:1[-. ]?){7}|(?:9[-. ]?){7})$|^\+[0-9]{1,3} ?1234567890$|^\(?000\)?[-. ]"
 
 
 def is_missing(texts: pl.Series) -> pl.Series:
@@ -121,6 +145,9 @@ def is_placeholder(texts: pl.Series, is_phone: bool = False) -> pl.Series:
     """For a trimmed identifier, as typed or in its canonical form."""
     lower = texts.str.to_lowercase()
     junk = lower.is_in(NO_IDENTIFIER) | matches(lower, rf"^(?:{_JUNK}|{_JUNK_ADDRESS})$")
+    if (is_wordy := matches(lower, r"^[^0-9@]*$")).any():
+        letters = lower.filter(is_wordy).str.replace_all(r"\PL+", "")
+        junk.scatter(is_wordy.arg_true().filter(letters.is_in(_NO_IDENTIFIER_LETTERS)), True)
     if lower.str.len_bytes().is_in([32, 40, 64]).any():
         junk |= lower.is_in(_digests())
     return (junk | matches(lower, _JUNK_PHONE) if is_phone else junk).fill_null(False)

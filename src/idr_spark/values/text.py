@@ -8,7 +8,8 @@ import polars as pl
 
 from idr_spark.values.series import blank_to_null, change_where
 
-WHITESPACE = " \t\r\n\u00a0\u200b\ufeff\u3000"
+# With the marks of writing direction that come along when a value is copied from a phone.
+WHITESPACE = " \t\r\n\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff\u200e\u200f\u202a\u202c\u202d"
 
 # Letters that Unicode does not decompose into a base and an accent.
 LETTERS = {"ß": "ss", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "ς": "σ"}
@@ -27,11 +28,12 @@ def composed(values: pl.Series) -> pl.Series:
 
 
 def with_ascii_digits(values: pl.Series) -> pl.Series:
-    """Digits of any script become 0 to 9, and full-width signs plain ones."""
+    """Digits of any script become 0 to 9."""
 
     def narrowed(wide: pl.Series) -> pl.Series:
-        plain = wide.str.normalize("NFKC")
-        return change_where(plain, plain.str.contains(r"[\d--0-9]"), lambda v: v.str.replace_many(_digits()))
+        return change_where(
+            wide, wide.str.contains(r"[\d--0-9]"), lambda some: some.str.replace_many(_digits())
+        )
 
     return change_where(values, is_beyond_ascii(values), narrowed)
 

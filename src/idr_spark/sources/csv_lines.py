@@ -1,48 +1,14 @@
-"""A CSV file's dialect and header, from its first lines; and the line at which it breaks that dialect."""
+"""A CSV file's header, from its first lines; and the line at which the file stops fitting it."""
 
 import csv
 import re
-import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
 
+from idr_spark.csv_dialect import Dialect
 from idr_spark.errors import IdrError
 
 LIKE_A_VALUE = re.compile(r"^[\d\W]+$|@")
 QUOTE_ADVICE = "close it, or if the file's quotes are plain text, set `options: {quote: ''}`"
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quote: str = '"'
-    escape: str = '"'
-
-    def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
-        escape = self.escape if self.quote and self.escape != self.quote else None
-        quoting: dict[str, Any] = {"quotechar": self.quote} if self.quote else {"quoting": csv.QUOTE_NONE}
-        return csv.reader(
-            lines,
-            delimiter=self.separator,
-            escapechar=escape or None,
-            skipinitialspace=True,
-            strict=strict,
-            **quoting,
-        )
-
-
-def sniff(lines: list[str]) -> Dialect:
-    import duckdb
-
-    with (
-        tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".csv") as sample,
-        duckdb.connect() as database,
-    ):
-        print(*lines, sep="\n", file=sample, flush=True)
-        query = "SELECT Delimiter, Escape FROM sniff_csv(?, all_varchar=true, null_padding=true, ignore_errors=true)"
-        [(separator, escape)] = database.execute(query, [sample.name]).fetchall()
-    return Dialect(separator, escape="\\" if escape == "\\" else '"')
 
 
 def down_to_header(lines: list[str], dialect: Dialect) -> list[list[str]]:
