@@ -42,7 +42,7 @@ def expected_outputs(rows, config):
         "refused": refused,
         "oversized": oversized,
         "clusters": {c: _cluster(len(keys), len(kinds[c]), len(rules)) for c, keys in members.items()},
-        "golden": {c: _golden(keys, rows) for c, keys in members.items()},
+        "golden": {c: _golden(keys, rows, config) for c, keys in members.items()},
     }
 
 
@@ -111,12 +111,19 @@ def _cluster(size, diversity, types):
     return size, diversity, 1.0 if size == 1 else round(0.5 * min(1, diversity / types) + 0.5, 3)
 
 
-def _golden(keys, rows):
+def _golden(keys, rows, config):
     """Field: (value, the records that gave it), under the survivorship of `world.CONFIG`."""
+    active = {rule["identifier_type"] for rule in config["rules"] if rule.get("is_active", True)}
+    excluded = {
+        (COLUMN_OF[e["identifier_type"]], e["value"])
+        for e in config["exclusions"]
+        if e["identifier_type"] in active
+    }
     oldest = datetime.min.replace(tzinfo=UTC)
 
     def has(key, column):
-        return (rows[key][column] or "").strip() not in BLANKS
+        value = (rows[key][column] or "").strip()
+        return value not in BLANKS and (column, value.lower()) not in excluded
 
     trusted = sorted(keys)  # the sources' trust ranks follow their names
     recent = sorted(trusted, key=lambda key: rows[key]["ts"] or oldest, reverse=True)
