@@ -76,6 +76,10 @@ def test_several_addresses_in_one_cell(cell):
     assert record(email=cell)["identifiers"] == ["a@x.org", "b@x.org"]
 
 
+def test_an_attribute_has_one_unicode_form():
+    assert record(name="Zoe\u0308")["last_name"] == "Zo\u00eb"
+
+
 def test_a_composite_identifier_is_not_taken_for_a_list():
     assert record(card='["Lee", "94110"]')["identifiers"] == ['["Lee", "94110"]']
 

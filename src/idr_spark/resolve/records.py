@@ -15,6 +15,7 @@ from idr_spark.errors import LIMIT_MARK
 from idr_spark.values.identifiers import Form, is_junk_attribute, judge, role_of
 from idr_spark.values.lists import split_cells
 from idr_spark.values.series import from_arrow, null_where, to_arrow
+from idr_spark.values.text import composed
 
 MAX_IDENTIFIERS_PER_RECORD = 100_000
 CARRIED = ("entity_key", "watermark_value", "record_time", "content_hash")
@@ -182,8 +183,13 @@ def _attributes(rows: pa.RecordBatch, plan: RecordPlan) -> pa.ListArray:
 def _kept(rows: pa.RecordBatch, column: AttributeColumn) -> pa.Array:
     if column.name is None:
         return pa.nulls(rows.num_rows, pa.string())
-    texts = from_arrow(rows[column.name])
+    given = from_arrow(rows[column.name])
+    texts = composed(given)
     unwanted = is_junk_attribute(texts, column.role)
     for form in column.excluding:
         unwanted |= judge(texts, form).is_listed
-    return to_arrow(null_where(texts, unwanted)) if unwanted.any() else rows[column.name].cast(pa.string())
+    return (
+        to_arrow(null_where(texts, unwanted))
+        if unwanted.any() or texts is not given
+        else rows[column.name].cast(pa.string())
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window, WindowSpec
@@ -15,6 +16,7 @@ from idr_spark.transforms.identifiers import IDENTIFIERS
 from idr_spark.transforms.keys import table_id
 
 HASHES_PER_LIST = 500_000
+STEP_BYTES = 6 << 20
 
 # `attributes` is an array in the order of `config.attribute_names`.
 CONTENT = [
@@ -74,7 +76,13 @@ def _built(rows: DataFrame, plan: RecordPlan) -> DataFrame:
 
 
 def _build_batches(plan: RecordPlan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return (build_records(batch, plan) for batch in batches)
+    """Each call of Polars has a fixed cost, which on Spark's batches of 10,000 rows is a third of the work."""
+    held: list[pa.RecordBatch] = []
+    for batch in chain(batches, [None]):
+        held += [] if batch is None else [batch]
+        if held and (batch is None or sum(part.nbytes for part in held) >= STEP_BYTES):
+            yield build_records(pa.concat_batches(held), plan)
+            held = []
 
 
 def _repeated_key_hashes(rows: Iterable[DataFrame], count: int) -> DataFrame:

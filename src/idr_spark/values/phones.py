@@ -68,15 +68,13 @@ def several(texts: pl.Series) -> pl.Series:
 
 
 def _tidied(texts: pl.Series) -> pl.Series:
-    """Without an extension, or the commas that a spreadsheet puts in a long number."""
+    """In plain signs, and without an extension or a remark."""
     texts = (
         with_ascii_digits(texts)
         .str.normalize("NFKC")
         .str.replace_all(r"\p{Cf}", "")
         .str.replace_all(r"\p{Pd}", "-")
     )
-    grouped = matches(texts, r"^[0-9]{1,3}(?:,[0-9]{3})+$")
-    texts = change_where(texts, grouped, lambda some: some.str.replace_all(",", "", literal=True))
     return texts.zip_with(matches(texts, _WITH_KEYPAD_LETTERS), texts.str.replace(_EXTENSION, "${1}"))
 
 
