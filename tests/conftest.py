@@ -16,7 +16,7 @@ def warehouse(tmp_path_factory):
 @pytest.fixture(scope="session")
 def spark(warehouse):
     os.environ["IDR_JARS"] = "org.duckdb:duckdb_jdbc:2.0.0.1,org.postgresql:postgresql:42.7.15"
-    settings = {"spark.sql.shuffle.partitions": "4", "spark.driver.memory": "4g"}
+    settings = {"spark.sql.shuffle.partitions": "4", "spark.driver.memory": "3g"}
     session = local_session(warehouse, **settings, **WITHOUT_CODE_GENERATION)
     del os.environ["IDR_JARS"]
     yield session

@@ -6,6 +6,8 @@ from pyarrow import parquet
 
 from idr_spark.cli import work_size
 from idr_spark.cli.arguments import parser
+from idr_spark.local.java import Java
+from idr_spark.local.tuning import java_options
 
 
 @pytest.fixture
@@ -44,3 +46,8 @@ def test_by_the_stored_sources_and_in_doubt_not(is_small, tmp_path):
         assert not is_small("run")
     (tmp_path / "w/idr_meta.db/config/part.parquet").write_bytes(b"")
     assert not is_small("run") and is_small("status")
+
+
+@pytest.mark.parametrize(("memory", "first"), [("2g", "-Xms512m"), ("600m", "-Xms150m"), ("1GB", "-Xms256m")])
+def test_the_first_heap_follows_the_memory_that_the_user_gave(memory, first):
+    assert first in java_options(Java("java", "25", ""), memory, is_small=False)

@@ -31,8 +31,9 @@ def tuned_session(warehouse: Path, coverage: Coverage, is_small: bool, conf: dic
         return _running_session(folder)
     java = find_java()
     folder.mkdir(parents=True, exist_ok=True)
-    options = {"spark.driver.extraJavaOptions": " ".join(java_options(java, is_small))}
-    settings = spark_settings(folder, is_small) | options | conf
+    settings = spark_settings(folder, is_small) | conf
+    options = java_options(java, settings["spark.driver.memory"], is_small)
+    settings.setdefault("spark.driver.extraJavaOptions", " ".join(options))
     context = SparkContext(
         conf=SparkConf(loadDefaults=False).setAll([*settings.items()]),
         gateway=SparkContext._gateway or launch(java, settings, coverage),

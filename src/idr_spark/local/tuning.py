@@ -1,8 +1,10 @@
 """Java's options and Spark's settings on one machine. docs/benchmarks.md says what each gains."""
 
 import os
+import re
 from pathlib import Path
 
+from idr_spark.errors import IdrError
 from idr_spark.local.java import Java
 from idr_spark.local.memory import memory_bytes
 
@@ -19,8 +21,8 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def java_options(java: Java, is_small: bool) -> list[str]:
-    """The options that the ahead-of-time cache depends on are the same for small and large work."""
+def java_options(java: Java, memory: str, is_small: bool) -> list[str]:
+    """`memory` is the heap's limit, such as 4g. What the ahead-of-time cache depends on is the same for any work."""
     always = ["-XX:MetaspaceSize=512m", "-XX:ReservedCodeCacheSize=512m"]
     always += ["-XX:+UseCompactObjectHeaders"] if java.major >= 25 else []
     if is_small:
@@ -29,15 +31,23 @@ def java_options(java: Java, is_small: bool) -> list[str]:
             "-XX:TieredStopAtLevel=1",  # the optimizing compiler would finish too late to repay its work
             *("-XX:+UseSerialGC", "-XX:MaxNewSize=256m"),  # reusing memory is cheaper than getting more
         ]
+    heap_mb = _megabytes(memory)
     return [
         *always,
         "-XX:+UseParallelGC",
+        *(f"-Xms{heap_mb // 4}m", f"-Xmn{min(heap_mb // 8, 768 * cores())}m"),
         "-XX:+UseTransparentHugePages",
         "-XX:-DontCompileHugeMethods",  # Spark generates such methods, and interpreted they are six times slower
         # The planner's code runs too seldom to be worth the optimizing compiler's time.
         *("-XX:Tier4InvocationThreshold=50000", "-XX:Tier4MinInvocationThreshold=6000"),
         *("-XX:Tier4CompileThreshold=150000", "-XX:Tier4BackEdgeThreshold=200000"),
     ]
+
+
+def _megabytes(memory: str) -> int:
+    if not (size := re.fullmatch(r"(\d+)([kmgt])b?", memory.strip().lower())):
+        raise IdrError("spark.driver.memory must be a size such as 512m or 4g.")
+    return int(size[1]) << 10 * "kmgt".index(size[2]) >> 10
 
 
 def spark_settings(warehouse: Path, is_small: bool) -> dict[str, str]:
