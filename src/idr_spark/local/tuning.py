@@ -1,4 +1,4 @@
-"""Java's options and Spark's settings on one machine. docs/benchmarks.md says what each gains."""
+"""Java's options and Spark's settings on one machine."""
 
 import os
 import re
